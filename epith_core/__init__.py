@@ -1,0 +1,1 @@
+"""Epith: outline, correct and grade epithelium in H&E images and whole slides."""

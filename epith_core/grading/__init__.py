@@ -1,0 +1,1 @@
+"""CIN grades, and the measurements and votes behind a suggested one."""

@@ -1,0 +1,31 @@
+"""The one interface through which every picture and slide is read."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epith_core.geometry import Box, Size
+
+
+class ImageSource(Protocol):
+    """An upright 8-bit RGB image. It may be read from several threads at once."""
+
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def microns_per_pixel(self) -> float | None:
+        """The scale that the file states, if it states a believable one."""
+
+    @property
+    def bounds_origin(self) -> tuple[int, int]:
+        """The corner of a slide's scanned area, from which QuPath counts; (0, 0) for most files."""
+
+    def read(self, box: Box, downsample: float = 1.0) -> NDArray[np.uint8]:
+        """Rows × columns × RGB of `box`, which is in the grid `size.reduced(downsample)`; white outside the image.
+
+        A cell has the same value whichever box it is read in.
+        """
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Device and precision, tiling, and learning from strokes."""

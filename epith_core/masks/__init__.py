@@ -1,0 +1,1 @@
+"""The mask, drawing tools, clean-up, outlines, metrics and annotation formats."""

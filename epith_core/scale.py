@@ -1,0 +1,49 @@
+"""How an image's pixels relate to microns, and to its mask's grid."""
+
+from dataclasses import dataclass
+
+from epith_core.errors import InputError
+from epith_core.geometry import Size
+
+SLIDE_PIXELS = 100_000_000
+ASSUMED_MICRONS_PER_PIXEL = 1.0
+FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL = 0.02, 16.0
+MAGNIFICATIONS = (2.5, 4.0, 5.0, 10.0, 20.0, 40.0, 60.0, 100.0)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An image's calibration, or else the magnification that stands in for one."""
+
+    microns_per_pixel: float | None = None
+    magnification: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.magnification is not None and not self.magnification > 0:
+            raise InputError(f"A magnification must be above zero, not {self.magnification:g}.")
+        if not FINEST_MICRONS_PER_PIXEL <= self.working_microns_per_pixel <= COARSEST_MICRONS_PER_PIXEL:
+            raise InputError(
+                f"A scale of {self.working_microns_per_pixel:g} µm per pixel is outside what Epith takes "
+                f"({FINEST_MICRONS_PER_PIXEL:g} to {COARSEST_MICRONS_PER_PIXEL:g}). ×10 is about 1, and ×40 about 0.25."
+            )
+
+    @property
+    def is_calibrated(self) -> bool:
+        """If not, lengths and areas are reported in pixels."""
+        return self.microns_per_pixel is not None
+
+    @property
+    def working_microns_per_pixel(self) -> float:
+        """What inference and clean-up go by."""
+        if self.microns_per_pixel is not None:
+            return self.microns_per_pixel
+        return 10 / self.magnification if self.magnification else ASSUMED_MICRONS_PER_PIXEL
+
+
+def is_slide(size: Size) -> bool:
+    return size.area > SLIDE_PIXELS
+
+
+def mask_downsample(size: Size, scale: Scale) -> int:
+    """Image pixels to a mask pixel's side: 1 for a picture, about a micron's worth for a slide."""
+    return max(1, round(1 / scale.working_microns_per_pixel)) if is_slide(size) else 1

@@ -1,0 +1,1 @@
+"""SQLAlchemy tables and the queries on them."""

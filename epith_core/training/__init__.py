@@ -1,0 +1,1 @@
+"""Sampling, augmentation, losses, recipes and the one training loop."""

@@ -1,0 +1,1 @@
+"""Widgets that pages share, route handlers and the viewer."""

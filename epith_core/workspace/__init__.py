@@ -1,0 +1,1 @@
+"""What a user does (import, predict, correct, approve, export, train), and jobs."""
