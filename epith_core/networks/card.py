@@ -1,0 +1,116 @@
+"""What a model file says about itself. Reading it needs no torch."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from safetensors import SafetensorError, safe_open
+
+from epith_core.errors import InputError
+from epith_core.masks.settings import OutlineSettings
+from epith_core.scale import Scale
+
+FORMAT_VERSION = 1
+EPITHNETS = ("epithnet-16", "epithnet-32", "epithnet-64", "epithnet-mc")
+OUTPUT_STRIDES = {"compact": (4,), **dict.fromkeys(EPITHNETS, (1, 2, 4, 8, 16)), "unet-64": (1,), "breast-unet": (1,)}
+ARCHITECTURES = tuple(OUTPUT_STRIDES)
+EVALUATIONS = ("dense", "patches")
+COLOUR_SPACES = ("rgb", "lab", "hsv", "ycrcb")
+NORMALISATIONS = ("centred", "unit", "brightest")
+
+
+@dataclass(frozen=True)
+class Score:
+    """One figure, such as the mean Jaccard, on a named set of images."""
+
+    data: str
+    metric: str
+    value: float
+    image_count: int
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    name: str
+    architecture: str
+    microns_per_pixel: float
+    output_stride: int = 4
+    evaluation: str = "dense"
+    """With "patches", each patch is run alone: an EpithNet's sliding window, or UNet-64's abutting tiles."""
+    colour_spaces: tuple[str, ...] = ("rgb",)
+    normalisation: str = "centred"
+    outline: OutlineSettings = field(default_factory=OutlineSettings)
+    recipe: str = ""
+    seed: int = 0
+    steps: int = 0
+    parent: str | None = None
+    trained_cases: tuple[str, ...] = ()
+    trained_images: tuple[str, ...] = ()
+    """The SHA-256 of each image file that this model or an ancestor learned from."""
+    truth_versions: tuple[int, ...] = ()
+    description: str = ""
+    scores: tuple[Score, ...] = ()
+
+    def __post_init__(self) -> None:
+        Scale(self.microns_per_pixel)
+        _require("architecture", self.architecture, ARCHITECTURES)
+        _require("output stride", self.output_stride, OUTPUT_STRIDES[self.architecture])
+        has_patches = self.architecture in (*EPITHNETS, "unet-64")
+        _require("evaluation", self.evaluation, EVALUATIONS if has_patches else ("dense",))
+        _require("normalisation", self.normalisation, NORMALISATIONS)
+        for space in self.colour_spaces or ("",):
+            _require("colour space", space, COLOUR_SPACES)
+        if len(set(self.colour_spaces)) < len(self.colour_spaces):
+            raise InputError("A colour space is named twice.")
+        lengths = (self.outline.min_object_um2, self.outline.max_hole_um2, self.outline.dilate_um)
+        if not all(0 <= length <= most for length, most in zip(lengths, (1e9, 1e9, 100), strict=True)):
+            raise InputError("The clean-up settings are out of range.")
+
+    def to_metadata(self) -> dict[str, str]:
+        """The header of a safetensors file. It has one key, as several would be written in a random order."""
+        return {"epith": json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, allow_nan=False)}
+
+
+def read_card(path: Path) -> ModelCard:
+    try:
+        with safe_open(path, "numpy") as file:
+            values = json.loads((file.metadata() or {})["epith"])
+        if values.pop("format_version") > FORMAT_VERSION:
+            raise InputError("It was made by a newer version of Epith. Update Epith to use it.")
+        card: ModelCard = _parse(ModelCard, values)
+    except OSError as error:
+        raise InputError(f"{path.name} is missing or cannot be read.") from error
+    except SafetensorError as error:
+        raise InputError(f"{path.name} is not a whole safetensors file. Export the model from Epith again.") from error
+    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path.name} has no valid model card. Epith takes only models that it exported.") from error
+    except InputError as error:
+        raise InputError(f"{path.name} cannot be used. {error}") from error
+    return card
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _require(what: str, value: object, allowed: tuple[object, ...]) -> None:
+    if value not in allowed:
+        raise InputError(f"The {what} must be one of {', '.join(map(str, allowed))}, not {value!r:.40}.")
+
+
+def _parse(kind: Any, value: Any) -> Any:
+    """A JSON value as the type that a field is annotated with."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        kinds = {each.name: each.type for each in fields(kind)}
+        return kind(**{name: _parse(kinds[name], item) for name, item in value.items()})
+    if get_origin(kind) is tuple and isinstance(value, list):
+        return tuple(_parse(get_args(kind)[0], item) for item in value)
+    if kind is float and type(value) is int:
+        return float(value)
+    if type(value) in (get_args(kind) if isinstance(kind, UnionType) else (kind,)):
+        return value
+    raise TypeError(f"Expected {kind}.")
