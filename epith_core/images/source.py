@@ -19,6 +19,10 @@ class ImageSource(Protocol):
         """The scale that the file states, if it states a believable one."""
 
     @property
+    def magnification(self) -> float | None:
+        """The objective's power, if the file states it. Microns win over it."""
+
+    @property
     def bounds_origin(self) -> tuple[int, int]:
         """The corner of a slide's scanned area, from which QuPath counts; (0, 0) for most files."""
 

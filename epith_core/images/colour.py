@@ -1,0 +1,62 @@
+"""From a file's samples to the 8-bit RGB that a brightfield picture is meant to be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""Rows × columns × RGB."""
+
+WHITE = 255
+CAMERA_BITS = (8, 10, 12, 14, 16, 32)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What samples mean. A sample after the colours is alpha."""
+
+    brightest: float = WHITE
+    """The largest sample in the image, which gives away a camera that fills only 12 of 16 bits."""
+    inks: bool = False
+    """Samples darken: CMYK, or grey with 0 for white."""
+    palette: Pixels | None = None
+    has_alpha: bool = True
+
+    def to_rgb(self, samples: NDArray[Any]) -> Pixels:
+        """`samples` is rows × columns × samples. What is transparent becomes white."""
+        if self.palette is not None:
+            return self.palette[samples[..., 0].astype(np.intp)]
+        count = 1 if samples.shape[2] < 3 else 4 if self.inks else 3
+        colours = _to_bytes(samples[..., :count], self.brightest)
+        if self.inks:
+            colours = WHITE - colours
+        if count == 4:
+            colours = _dimmed(colours[..., :3], colours[..., 3])
+        elif count == 1:
+            colours = np.repeat(colours, 3, axis=2)
+        if self.has_alpha and samples.shape[2] > count:
+            alpha = samples[..., count]
+            # An opaque alpha fills all 16 bits even where the colours fill 12.
+            opacity = _to_bytes(alpha, max(self.brightest, float(alpha.max())))
+            if opacity.min() < WHITE:
+                colours = WHITE - _dimmed(WHITE - colours, opacity)
+        return colours
+
+
+def _dimmed(colours: Pixels, share: NDArray[np.uint8]) -> Pixels:
+    return np.asarray(cv2.multiply(colours, np.repeat(share[..., None], 3, axis=2), scale=1 / WHITE), np.uint8)
+
+
+def _to_bytes(samples: NDArray[Any], brightest: float) -> NDArray[np.uint8]:
+    if samples.dtype == np.uint8 and brightest >= WHITE:
+        return samples
+    if samples.dtype.kind in "bf" or samples.dtype == np.uint8:
+        white = 1 if brightest <= 1.5 else brightest if samples.dtype == np.uint8 else max(WHITE, brightest)
+        scaled = np.nan_to_num(samples.astype(np.float32)) * (WHITE / white) + 0.5
+    else:
+        bits = next(bits for bits in CAMERA_BITS if brightest < 2**bits)
+        scaled = samples.astype(np.int64 if samples.itemsize > 2 else np.int32) >> (bits - 8)
+    return np.asarray(scaled.clip(0, WHITE), np.uint8)

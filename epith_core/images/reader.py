@@ -1,0 +1,96 @@
+"""Opens any picture or slide. The file's content decides how; a decoder is imported only when it is needed.
+
+In each function, `name` is what messages call the file, where that is not its name on disk.
+"""
+
+from contextlib import closing
+from pathlib import Path
+
+from epith_core.geometry import Box
+from epith_core.images.flat import open_bmp, open_flat
+from epith_core.images.levels import BLOCK, Level
+from epith_core.images.pyramid import Pyramid
+from epith_core.images.refusals import Unusable, refusing
+from epith_core.limits import MAX_FILE_BYTES
+from epith_core.scale import is_slide
+
+PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp"})
+SLIDE_SUFFIXES = frozenset(
+    {".svs", ".ndpi", ".mrxs", ".scn", ".dcm", ".bif", ".czi", ".vms", ".vmu", ".svslide", ".avs", ".btf", ".tf8"}
+)
+IMAGE_SUFFIXES = PICTURE_SUFFIXES | SLIDE_SUFFIXES
+"""Lower case. They say which files in a folder are worth opening, not how to open them."""
+
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def open_image(path: Path, name: str | None = None) -> Pyramid:
+    """Reads only the header."""
+    name = name or path.name
+    with refusing(name):
+        signature = _signature(path)
+        # The .mrxs file itself is a JPEG of the whole glass, label and all.
+        if path.suffix.lower() != ".mrxs":
+            if signature.startswith(b"\x89PNG"):
+                return open_flat(path, name, "pngload")
+            if signature.startswith(b"\xff\xd8\xff"):
+                return open_flat(path, name, "jpegload")
+            if signature.startswith(b"RIFF") and signature.endswith(b"WEBP"):
+                return open_flat(path, name, "webpload")
+            if signature.startswith(b"BM"):
+                return open_bmp(path, name)
+        return _open_tiff_or_scan(path, name, signature)
+
+
+def check_image(path: Path, name: str | None = None) -> None:
+    """Refuse a file that cannot be shown. All of a picture is decoded, and a few tiles of each level of a slide."""
+    with closing(open_image(path, name)) as image, refusing(image.name):
+        if is_slide(image.size):
+            for level in image.stored_levels:
+                _sample(level)
+        else:
+            for tile in image.size.box.tiles(BLOCK.width * 2):
+                image.stored_levels[0].inside(tile)
+
+
+def companion_files(path: Path) -> list[Path]:
+    """The other files of a slide in several (MRXS, a DICOM series, VMS). They must keep their names and places."""
+    from epith_core.images.scanner import companions_of
+
+    with refusing(path.name):
+        return companions_of(path)
+
+
+def _signature(path: Path) -> bytes:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise Unusable("is not a file.")
+    if size == 0:
+        raise Unusable("is empty. Copy or export it again.")
+    if size > MAX_FILE_BYTES:
+        raise Unusable(f"is over the limit of {MAX_FILE_BYTES // 1024**3} GB. Export it with compression.")
+    with path.open("rb") as file:
+        return file.read(12)
+
+
+def _open_tiff_or_scan(path: Path, name: str, signature: bytes) -> Pyramid:
+    from epith_core.images.scanner import open_scan, vendor_of
+
+    vendor = vendor_of(path)
+    if signature.startswith(TIFF_SIGNATURES):
+        from epith_core.images.tiff import open_tiff
+
+        return open_tiff(path, name, vendor) or open_scan(path, name)
+    if vendor:
+        return open_scan(path, name)
+    if path.suffix.lower() == ".mrxs":
+        raise Unusable("needs the folder of the same name beside it. Add the two together, or register them in place.")
+    if signature.startswith(b"%PDF"):
+        raise Unusable("is a PDF, not an image. Export the picture as PNG, JPEG or TIFF.")
+    raise Unusable("is not a picture or slide that Epith can read. Export it as PNG, JPEG or TIFF.")
+
+
+def _sample(level: Level) -> None:
+    width, height = level.size
+    for left, top in ((0, 0), (width // 2, height // 2), (width - 1, height - 1)):
+        level.inside(Box(left, top, left + 1, top + 1))

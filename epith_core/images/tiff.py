@@ -1,0 +1,174 @@
+"""Plain, OME and most Aperio TIFFs. Decoding their tiles directly is several times as fast as OpenSlide."""
+
+import logging
+import math
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import tifffile
+from defusedxml import ElementTree
+from numpy.typing import NDArray
+
+from epith_core.geometry import Box, Size
+from epith_core.images.colour import WHITE, Encoding, Pixels
+from epith_core.images.flat import vips_level
+from epith_core.images.levels import IN_MEMORY_PIXELS, BlockLevel, Level, SequentialLevel, level_downsample, upright
+from epith_core.images.pyramid import Pyramid
+from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
+from epith_core.images.tiff_scale import stated_magnification, stated_microns_per_pixel
+
+PHOTOMETRIC, COMPRESSION = tifffile.PHOTOMETRIC, tifffile.COMPRESSION
+APERIO_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
+UNDECODED_COLOURS = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA)
+NOT_TISSUE = ("label", "macro", "overview", "thumbnail")
+SAMPLED_BLOCKS = 64
+
+# Its remarks on odd files would reach the terminal beside our own refusals.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+
+
+def open_tiff(path: Path, name: str, vendor: str | None) -> Pyramid | None:
+    """None for a file that is better left to OpenSlide, whose name for its kind is `vendor`."""
+    file = tifffile.TiffFile(path, _multifile=False)
+    try:
+        if not file.is_ndpi:
+            _check_directories(file)
+        first = file.pages.first
+        if not file.is_ome and (
+            vendor not in (None, "generic-tiff", "aperio") or first.compression in APERIO_JPEG_2000
+        ):
+            if not file.is_ndpi:
+                _check_extents(file, list(file.pages))
+            file.close()
+            return None
+        return _pyramid(file, path, name)
+    except BaseException:
+        file.close()
+        raise
+
+
+def _pyramid(file: tifffile.TiffFile, path: Path, name: str) -> Pyramid:
+    # Before tifffile parses it too: this parser refuses entities.
+    ome_images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels") if file.is_ome else []
+    check_size(Size(file.pages.first.imagewidth, file.pages.first.imagelength))
+    index, series = max(enumerate(file.series), key=lambda numbered: _tissue_pixels(numbered[1]))
+    ome = ome_images[index] if index < len(ome_images) else None
+    planes = [_Planes(file, _colour_pages(level, ome)) for level in series.levels]
+    page, size = planes[0].page, planes[0].size
+    check_size(size)
+    levels: list[Level] = []
+    for plane in planes:
+        _check_extents(file, plane.pages)
+        plane.coarsest = planes[-1]
+        if plane.block.area > IN_MEMORY_PIXELS and plane is planes[0] and len(plane.pages) == 1:
+            levels.append(vips_level(path, "tiffload", size))
+        elif plane.page.is_tiled:
+            levels.append(BlockLevel(plane.size, level_downsample(size, plane.size), plane.decode, plane.block))
+        else:
+            levels.append(SequentialLevel(plane.size, level_downsample(size, plane.size), plane.strips))
+    file.filehandle.set_lock(True)
+    return Pyramid(
+        name,
+        upright(levels, int(page.tags.valueof("Orientation", 1))),
+        stated_microns_per_pixel(file, page, ome),
+        stated_magnification(page),
+        release=file.close,
+    )
+
+
+def _tissue_pixels(series: tifffile.TiffPageSeries) -> int:
+    if any(word in series.name.lower() for word in NOT_TISSUE):
+        return 0
+    return series.keyframe.imagewidth * series.keyframe.imagelength
+
+
+def _colour_pages(level: tifffile.TiffPageSeries, ome: Element | None) -> list[Any]:
+    """The first focal plane's one page, or its red, green and blue pages."""
+    if level.keyframe.samplesperpixel > 1 or "C" not in level.axes:
+        return [level.pages[0]]
+    axis = level.axes.index("C")
+    if level.shape[axis] != 3:
+        raise Unusable(f"has {level.shape[axis]} channels, as fluorescence does. Export a brightfield image as RGB.")
+    step = math.prod(level.shape[axis + 1 : -2])
+    names = [channel.get("Name", "")[:1].lower() for channel in ome.findall("{*}Channel")] if ome is not None else []
+    order = [names.index(colour) for colour in "rgb"] if sorted(names) == list("bgr") else range(3)
+    return [level.pages[channel * step] for channel in order]
+
+
+def _check_directories(file: tifffile.TiffFile) -> None:
+    """tifffile passes over a level whose directory lies beyond the end of the file."""
+    if not file.pages:
+        raise Unusable(CUT_SHORT)
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    (following,) = struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))
+    if max((following, *(file.pages.first.subifds or ()))) >= file.filehandle.size:
+        raise Unusable(CUT_SHORT)
+
+
+def _check_extents(file: tifffile.TiffFile, pages: list[Any]) -> None:
+    for page in pages:
+        if page is None:
+            raise Unusable("keeps part of its image in other files. Export it as a single OME-TIFF.")
+        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.float64)
+        if len(ends) < math.prod(page.keyframe.chunked) or ends.max() > file.filehandle.size:
+            raise Unusable(CUT_SHORT)
+
+
+class _Planes:
+    """The pages of one level. A block is one tile or strip, from each page and each plane of samples."""
+
+    def __init__(self, file: tifffile.TiffFile, pages: list[Any]) -> None:
+        self._handle = file.filehandle
+        self.pages = pages
+        self.page: tifffile.TiffPage = pages[0].keyframe
+        self.size = Size(self.page.imagewidth, self.page.imagelength)
+        tile = Size(self.page.tilewidth, self.page.tilelength)
+        self.block = tile if self.page.is_tiled else Size(self.size.width, self.page.rowsperstrip)
+        self.coarsest = self
+        self._columns, self._rows = (math.ceil(side / step) for side, step in zip(self.size, self.block, strict=True))
+        if self.page.photometric in UNDECODED_COLOURS:
+            raise Unusable("stores its colours in an unusual way. Export it as RGB.")
+
+    def decode(self, block: Box) -> Pixels:
+        samples = self._samples(block.top // self.block.height * self._columns + block.left // self.block.width)
+        if samples is None:
+            return np.full((*block.shape, 3), WHITE, np.uint8)
+        return self.coarsest.encoding.to_rgb(samples[: block.height, : block.width])
+
+    def strips(self) -> Iterator[Pixels]:
+        for top in range(0, self.size.height, self.block.height):
+            yield self.decode(Box(0, top, self.size.width, min(top + self.block.height, self.size.height)))
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        page = self.page
+        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+            return Encoding(palette=Encoding(max(WHITE, page.colormap.max())).to_rgb(page.colormap.T[None])[0])
+        inks = page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.MINISWHITE)
+        encoding = Encoding(2**page.bitspersample - 1, inks, has_alpha=any(page.extrasamples))
+        if page.bitspersample <= 8 or inks:
+            return encoding
+        count = self._columns * self._rows
+        blocks = (self._samples(index) for index in range(0, count, max(1, count // SAMPLED_BLOCKS) | 1))
+        colours = 3 if page.samplesperpixel * len(self.pages) >= 3 else 1
+        peaks = (float(np.nanmax(samples[..., :colours])) for samples in blocks if samples is not None)
+        return replace(encoding, brightest=max(peaks, default=encoding.brightest))
+
+    def _samples(self, index: int) -> NDArray[Any] | None:
+        """None where the scanner left the block out."""
+        planes = []
+        for page in self.pages:
+            for segment in range(index, math.prod(self.page.chunked), self._columns * self._rows):
+                if not page.databytecounts[segment]:
+                    return None
+                with self._handle.lock:
+                    self._handle.seek(page.dataoffsets[segment])
+                    packed = self._handle.read(page.databytecounts[segment])
+                planes.append(self.page.decode(packed, segment, jpegtables=page.jpegtables)[0][0])  # type: ignore[index]
+        return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
