@@ -1,0 +1,34 @@
+"""Chunk-wise work on whole rasters: combining them pixel by pixel, and visiting chunks with a margin."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epith_core.masks.raster import ChunkKey, Raster
+
+
+def combine(function: Callable[..., NDArray[np.uint8] | NDArray[np.bool_]], *rasters: Raster) -> Raster:
+    """The raster of `function(pixels, ...)`, which must treat each pixel on its own."""
+    fill = int(function(*(np.full((1, 1), raster.fill, np.uint8) for raster in rasters))[0, 0])
+    combined = Raster(rasters[0].size, fill)
+    by_content: dict[tuple[object, ...], bytes | None] = {}  # Most of a slide's chunks are alike.
+    for key in sorted({key for raster in rasters for key in raster.chunks}):
+        content = combined.chunk_box(key).shape, *(raster.chunks.get(key) for raster in rasters)
+        if content not in by_content:
+            combined.set_chunk(key, function(*(raster.chunk(key) for raster in rasters)).view(np.uint8))
+            by_content[content] = combined.chunks.get(key)
+        elif packed := by_content[content]:
+            combined.chunks[key] = packed
+    return combined
+
+
+def keys_near(raster: Raster, margin: int) -> list[ChunkKey]:
+    """The stored chunks, and those within `margin` pixels of one."""
+    return sorted({near for key in raster.chunks for near in raster.keys_in(raster.chunk_box(key).grow(margin))})
+
+
+def has_flags(mask: Raster, flags: int) -> bool:
+    """Whether any pixel has any of them."""
+    keys = mask.keys_in(mask.size.box) if mask.fill & flags else mask.chunks
+    return any((mask.chunk(key) & flags).any() for key in keys)

@@ -1,0 +1,184 @@
+"""Connected objects and holes, found chunk by chunk and joined across the chunks' borders.
+
+Pixels that touch at a corner belong to one object, so a hole's pixels must share a side.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from epith_core.geometry import Box
+from epith_core.masks.mask import is_epithelium
+from epith_core.masks.raster import CHUNK_SIDE, ChunkKey, Raster
+
+
+class _Labelled(NamedTuple):
+    """One chunk's pieces, numbered from 1, and the numbers along its four sides."""
+
+    stats: NDArray[np.int32]
+    left: NDArray[np.int32]
+    top: NDArray[np.int32]
+    right: NDArray[np.int32]
+    bottom: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Components:
+    """The objects, or the holes, of a mask. They are numbered by their place in `areas_px` and `bounds`."""
+
+    mask: Raster
+    of_epithelium: bool
+    areas_px: NDArray[np.int64]
+    bounds: NDArray[np.int64]
+    """A row for each: left, top, right, bottom."""
+    numbers: dict[ChunkKey, NDArray[np.intp]]
+    """For each piece of a chunk, the component that it is part of; -1 for the background around the objects."""
+
+    def __len__(self) -> int:
+        return len(self.areas_px)
+
+    def box(self, number: int) -> Box:
+        return Box(*self.bounds[number].tolist())
+
+    def one(self, number: int) -> Raster:
+        return self.select(np.arange(len(self)) == number)
+
+    def select(self, chosen: NDArray[np.bool_]) -> Raster:
+        """The chosen components as 0 and 1, for instance `found.select(found.areas_px < 50)`."""
+        selection = Raster(self.mask.size)
+        chosen = np.append(chosen, False)
+        for key, numbers in self.numbers.items():
+            wanted = chosen[numbers]
+            if not wanted.any():
+                continue
+            pixels = _members(self.mask, key, self.of_epithelium)
+            if not wanted.all():
+                labels = _labels(pixels, _connectivity(self.of_epithelium))
+                pixels = np.append(False, wanted).view(np.uint8).take(labels)
+            selection.set_chunk(key, pixels)
+        return selection
+
+
+def objects(mask: Raster) -> Components:
+    """The separate areas of epithelium."""
+    return _find(mask, of_epithelium=True)
+
+
+def holes(mask: Raster) -> Components:
+    """The areas without epithelium that do not reach the image's edge."""
+    return _find(mask, of_epithelium=False)
+
+
+def object_at(mask: Raster, x: int, y: int) -> Raster:
+    """The object on that mask pixel as 0 and 1, or an empty raster. It costs what the object touches."""
+    found = Raster(mask.size)
+    seed = Box(x, y, x + 1, y + 1)
+    found.write(seed, is_epithelium(mask.read(seed)).view(np.uint8))
+    pending = set(found.chunks)
+    while pending:
+        key = pending.pop()
+        box = mask.chunk_box(key).grow(1).intersect(mask.size.box)
+        labels = _labels(is_epithelium(mask.read(box)).view(np.uint8), 8)
+        before = found.read(box)
+        reached = np.zeros(labels.max() + 1, np.uint8)
+        reached[labels[before.view(np.bool_)]] = 1
+        after = reached.take(labels)
+        for touched in mask.keys_in(box):
+            part = mask.chunk_box(touched).intersect(box)
+            if not np.array_equal(before[part.slices_in(box)], after[part.slices_in(box)]):
+                found.write(part, after[part.slices_in(box)])
+                pending.add(touched)
+        pending.discard(key)
+    return found
+
+
+def _connectivity(of_epithelium: bool) -> int:
+    return 8 if of_epithelium else 4
+
+
+def _members(mask: Raster, key: ChunkKey, of_epithelium: bool) -> NDArray[np.uint8]:
+    epithelium = is_epithelium(mask.chunk(key))
+    return (epithelium if of_epithelium else ~epithelium).view(np.uint8)
+
+
+def _labels(pixels: NDArray[np.uint8], connectivity: int) -> NDArray[np.int32]:
+    return np.asarray(cv2.connectedComponents(pixels, connectivity=connectivity)[1], np.int32)
+
+
+def _label(pixels: NDArray[np.uint8], connectivity: int) -> _Labelled:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(pixels, connectivity=connectivity)
+    sides = labels[:, 0], labels[0], labels[:, -1], labels[-1]
+    return _Labelled(np.asarray(stats[1:], np.int32), *(np.array(side, np.int32) for side in sides))
+
+
+def _find(mask: Raster, of_epithelium: bool) -> Components:
+    keys = mask.keys_in(mask.size.box) if bool(mask.fill & 1) == of_epithelium else sorted(mask.chunks)
+    by_content: dict[tuple[bytes | None, tuple[int, int]], _Labelled] = {}  # Most of a slide's chunks are alike.
+    chunks: dict[ChunkKey, _Labelled] = {}
+    for key in keys:
+        content = mask.chunks.get(key), mask.chunk_box(key).shape
+        if content not in by_content:
+            by_content[content] = _label(_members(mask, key, of_epithelium), _connectivity(of_epithelium))
+        if len(by_content[content].stats):
+            chunks[key] = by_content[content]
+    if not chunks:
+        return Components(mask, of_epithelium, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
+
+    counts = [len(chunk.stats) for chunk in chunks.values()]
+    firsts = dict(zip(chunks, (np.cumsum(counts) - counts).tolist(), strict=True))
+    numbers = _join(chunks, firsts, sum(counts), diagonally=of_epithelium)
+    stats = np.concatenate([chunk.stats for chunk in chunks.values()]).astype(np.int64)
+    corners = stats[:, :2] + np.repeat(np.array(list(chunks)) * CHUNK_SIDE, counts, axis=0)
+    areas = np.bincount(numbers, stats[:, 4]).astype(np.int64)
+    bounds = np.tile([*mask.size, 0, 0], (len(areas), 1))
+    np.minimum.at(bounds[:, :2], numbers, corners)
+    np.maximum.at(bounds[:, 2:], numbers, corners + stats[:, 2:4])
+    if not of_epithelium:
+        enclosed = (bounds[:, :2] > 0).all(axis=1) & (bounds[:, 2:] < mask.size).all(axis=1)
+        numbers = np.where(enclosed, np.cumsum(enclosed) - 1, -1)[numbers]
+        areas, bounds = areas[enclosed], bounds[enclosed]
+    by_chunk = {key: numbers[first : first + count] for (key, first), count in zip(firsts.items(), counts, strict=True)}
+    return Components(mask.copy(), of_epithelium, areas, bounds, by_chunk)
+
+
+def _join(
+    chunks: dict[ChunkKey, _Labelled], firsts: dict[ChunkKey, int], pieces: int, diagonally: bool
+) -> NDArray[np.intp]:
+    """The component's number for each piece, by union-find over the pieces that meet at a border."""
+    parents = list(range(pieces))
+
+    def root(piece: int) -> int:
+        while parents[piece] != piece:
+            parents[piece] = parents[parents[piece]]
+            piece = parents[piece]
+        return piece
+
+    meetings: dict[tuple[int, int, int, int], list[tuple[int, int]]] = {}
+    for (column, row), chunk in chunks.items():
+        for across, down in [(1, 0), (0, 1), (1, 1), (-1, 1)][: 4 if diagonally else 2]:
+            other = column + across, row + down
+            if other not in chunks:
+                continue
+            border = id(chunk), id(chunks[other]), across, down
+            if border not in meetings:
+                meetings[border] = _meeting(chunk, chunks[other], across, down, diagonally)
+            for near, far in meetings[border]:
+                parents[root(firsts[other] + far)] = root(firsts[column, row] + near)
+    roots = np.array(parents)
+    while not np.array_equal(roots, higher := roots[roots]):
+        roots = higher
+    return np.unique(roots, return_inverse=True)[1]
+
+
+def _meeting(chunk: _Labelled, other: _Labelled, across: int, down: int, diagonally: bool) -> list[tuple[int, int]]:
+    """The pairs of pieces, numbered from 0, that touch where `other` lies across and down from `chunk`."""
+    near, far = (chunk.bottom, other.top) if down else (chunk.right, other.left)
+    if across and down:
+        near, far = (near[-1:], far[:1]) if across > 0 else (near[:1], far[-1:])
+    elif diagonally:
+        near, far = np.concatenate([near, near[1:], near[:-1]]), np.concatenate([far, far[:-1], far[1:]])
+    pairs = np.unique((near.astype(np.int64) << 32 | far)[(near > 0) & (far > 0)])
+    return [((pair >> 32) - 1, (pair & 0xFFFFFFFF) - 1) for pair in pairs.tolist()]

@@ -1,0 +1,1 @@
+"""Masks as other programs keep them: label pictures, QuPath GeoJSON, and ASAP and ImageScope XML."""

@@ -1,0 +1,18 @@
+"""What every kind of mask file offers once it is open."""
+
+from typing import Protocol
+
+from epith_core.masks.files.classes import ClassRoles
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.raster import Raster
+
+
+class MaskFile(Protocol):
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+
+    def check(self, grid: MaskGrid) -> list[str]:
+        """What the user should know about using it on that image. Raises `InputError` if it does not fit."""
+
+    def draw(self, grid: MaskGrid, roles: ClassRoles, complete: bool) -> Raster:
+        """The mask, with its flags. Unless outlines are `complete`, what lies outside them is unreviewed."""

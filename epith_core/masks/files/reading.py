@@ -1,0 +1,81 @@
+"""Opens a mask in any of the formats."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from epith_core.errors import InputError
+from epith_core.limits import MAX_FILE_BYTES, MAX_VERTICES
+from epith_core.masks.chunkwise import combine
+from epith_core.masks.files.classes import BLACK, ClassRoles, Role
+from epith_core.masks.files.contents import MaskFile
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.mask import EPITHELIUM
+from epith_core.masks.raster import Raster
+
+OUTLINE_SUFFIXES = (".geojson", ".json", ".xml")
+
+
+def is_outlines(path: Path) -> bool:
+    return path.suffix.lower() in OUTLINE_SUFFIXES
+
+
+def open_mask(path: Path) -> MaskFile:
+    """Each reader is loaded when it is first needed, as their libraries are slow to import."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024**3} GB.")
+        if not is_outlines(path):
+            from epith_core.masks.files.label_picture import LabelPicture
+
+            return LabelPicture(path)
+        if path.suffix.lower() == ".xml":
+            from epith_core.masks.files.xml_import import read_xml
+
+            _check_vertices(path, opener=b"<")
+            return read_xml(path)
+        from epith_core.masks.files.qupath_import import read_geojson
+
+        _check_vertices(path, opener=b"[")
+        return read_geojson(path)
+    except OSError as error:
+        raise InputError(f"{path.name} could not be read: {error.strerror}.") from error
+
+
+def read_mask(path: Path, grid: MaskGrid, roles: ClassRoles | None = None) -> Raster:
+    """One file on its own, with its outlines taken as complete."""
+    return draw_alone(open_mask(path), path.name, grid, roles or ClassRoles())
+
+
+def draw_alone(file: MaskFile, name: str, grid: MaskGrid, roles: ClassRoles) -> Raster:
+    file.check(grid)
+    completed = roles.completed([file.classes])
+    if completed is None:
+        raise InputError(unclear_classes(name, roles.undecided(file.classes)))
+    return file.draw(grid, completed, complete=True)
+
+
+def flagged(mask: Raster, file: MaskFile, grid: MaskGrid, flag: int, *, instead_of: int = 0) -> Raster:
+    """`mask` with a flag set, and others cleared, wherever `file` has anything but background."""
+    file.check(grid)
+    everything = ClassRoles(dict.fromkeys(set(file.classes) - {BLACK}, Role.EPITHELIUM))
+    marked = file.draw(grid, everything, complete=True)
+    return combine(
+        lambda pixels, marks: np.where(marks & EPITHELIUM, pixels & ~np.uint8(instead_of) | flag, pixels), mask, marked
+    )
+
+
+def unclear_classes(name: str, classes: list[str]) -> str:
+    listed = ", ".join(classes[:12]) + (f" and {len(classes) - 12:,} more" if len(classes) > 12 else "")
+    return f"{name}: it is not clear which class is epithelium ({listed}). Say which with --epithelium."
+
+
+def _check_vertices(path: Path, opener: bytes) -> None:
+    """Every vertex begins with that character, so it can be counted before anything is parsed."""
+    count = 0
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, 1 << 24), b""):
+            count += block.count(opener)
+            if count > MAX_VERTICES:
+                raise InputError(f"{path.name} has more than {MAX_VERTICES:,} vertices. Export fewer objects.")

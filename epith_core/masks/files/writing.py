@@ -1,0 +1,54 @@
+"""The files that stand for one mask."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from epith_core.errors import StorageError
+from epith_core.masks.chunkwise import has_flags
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.files.png import png_bytes
+from epith_core.masks.mask import UNKNOWN, UNREVIEWED
+from epith_core.masks.raster import Raster
+from epith_core.scale import is_slide
+
+MaskFormat = Literal["png", "geojson"]
+IGNORE_FOLDER, UNREVIEWED_FOLDER = "ignore", "unreviewed"
+
+
+class OutputFile(NamedTuple):
+    name: str
+    """Relative to the export's folder, with forward slashes."""
+    content: Iterable[bytes]
+
+    def save_in(self, folder: Path) -> Path:
+        """The file appears whole or not at all."""
+        path = folder / self.name
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with partial.open("wb") as file:
+                    file.writelines(self.content)
+                return partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageError(f"{path} could not be written: {error.strerror}.") from error
+
+
+def mask_files(
+    stem: str, mask: Raster, grid: MaskGrid, mask_format: MaskFormat | None = None, *, truth: bool = False
+) -> Iterator[OutputFile]:
+    """By default a PNG for a picture and GeoJSON for a slide. A `truth` also says which areas are unknown."""
+    slide = is_slide(grid.image_size)
+    if (mask_format or ("geojson" if slide else "png")) == "geojson":
+        from epith_core.masks.files.qupath_export import geojson_bytes  # It loads shapely.
+
+        with_reviewed = truth and (slide or has_flags(mask, UNREVIEWED))
+        yield OutputFile(f"{stem}.geojson", geojson_bytes(mask, grid, with_reviewed=with_reviewed))
+        return
+    yield OutputFile(f"{stem}_mask.png", png_bytes(mask))
+    for folder, flags in ((IGNORE_FOLDER, UNKNOWN), (UNREVIEWED_FOLDER, UNREVIEWED)):
+        if truth and has_flags(mask, flags):
+            yield OutputFile(f"{folder}/{stem}_mask.png", png_bytes(mask, flags))
