@@ -31,6 +31,8 @@ def _install_openseadragon(root: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in ("package.json", "package-lock.json"):
             shutil.copy(root / name, folder)
-        npm(["ci", "--ignore-scripts", "--no-audit", "--no-fund"], return_completed_process=True, cwd=folder, check=True)
+        npm(
+            ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], return_completed_process=True, cwd=folder, check=True
+        )
         for name in VENDORED:
             shutil.copy(Path(folder, "node_modules", "openseadragon", name), vendor)

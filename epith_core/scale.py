@@ -27,6 +27,12 @@ class Scale:
                 f"({FINEST_MICRONS_PER_PIXEL:g} to {COARSEST_MICRONS_PER_PIXEL:g}). ×10 is about 1, and ×40 about 0.25."
             )
 
+    def overridden_by(self, typed: "Scale | None") -> "Scale":
+        """Typed microns beat a file's own, which beat any magnification."""
+        if typed is None:
+            return self
+        return Scale(typed.microns_per_pixel or self.microns_per_pixel, typed.magnification or self.magnification)
+
     @property
     def is_calibrated(self) -> bool:
         """If not, lengths and areas are reported in pixels."""

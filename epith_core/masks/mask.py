@@ -70,3 +70,17 @@ def apply_patch(mask: Raster, patch: Raster) -> dict[ChunkKey, bytes | None]:
             previous[key] = mask.chunks.get(key)
             mask.set_chunk(key, after)
     return previous
+
+
+def count_flags(mask: Raster, flags: int, equal_to: int) -> int:
+    """How many pixels have just `equal_to` among those flags."""
+    stored = sum(np.count_nonzero(mask.chunk(key) & flags == equal_to) for key in mask.chunks)
+    absent = mask.size.area - sum(mask.chunk_box(key).size.area for key in mask.chunks)
+    return int(stored) + (absent if mask.fill & flags == equal_to else 0)
+
+
+def count_differences(first: Raster, second: Raster, flags: int = EPITHELIUM | UNKNOWN) -> int:
+    keys = keys_of(first, second)
+    if first.fill == second.fill:
+        keys = [key for key in keys if first.chunks.get(key) != second.chunks.get(key)]
+    return int(sum(np.count_nonzero((first.chunk(key) ^ second.chunk(key)) & flags) for key in keys))

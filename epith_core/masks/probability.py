@@ -32,6 +32,15 @@ class ProbabilityMap:
         across = _interpolate_rows(values.T.astype(np.float32), columns - window.left)
         return np.asarray(cv2.convertScaleAbs(_interpolate_rows(across.T.copy(), rows - window.top)), np.uint8)
 
+    def uncertainty(self) -> float:
+        """The mean entropy of the cells, in bits: 0 where the network is sure and 1 where it has no idea."""
+        counts = sum(
+            (np.bincount(self.raster.chunk(key).ravel(), minlength=256) for key in self.raster.chunks), np.zeros(256)
+        )
+        shares = np.arange(1, 255) / 255
+        entropy = -shares * np.log2(shares) - (1 - shares) * np.log2(1 - shares)
+        return float(counts[1:255] @ entropy / self.raster.size.area)
+
 
 def _positions(start: int, stop: int, ratio: float, cells: int) -> NDArray[np.float64]:
     return np.clip((np.arange(start, stop) + 0.5) * ratio - 0.5, 0, cells - 1)

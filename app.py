@@ -1,0 +1,49 @@
+"""Epith's entry point: `streamlit run app.py`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from epith_core.errors import EpithError
+from epith_core.ui.context import workspace
+from epith_core.ui.guard import Guard
+from epith_core.ui.routes import error_response, own_routes
+from epith_core.ui.text import show_error
+from epith_core.workspace.worker import workers
+
+
+def main() -> None:
+    st.set_page_config(page_title="Epith", page_icon="🔬", layout="wide")
+    st.html("<style>.stMainBlockContainer { padding: 4.25rem 1.5rem 1rem; }</style>")
+    pages = [
+        st.Page("pages/images.py", title="Images", default=True),
+        st.Page("pages/review.py", title="Review"),
+        st.Page("pages/metrics.py", title="Metrics"),
+        st.Page("pages/models.py", title="Models"),
+        st.Page("pages/export.py", title="Export"),
+    ]
+    st.navigation(pages, position="top").run()
+
+
+def explain(error: Exception) -> bool:
+    if isinstance(error, EpithError):
+        show_error(error)
+    return isinstance(error, EpithError)
+
+
+@asynccontextmanager
+async def lifespan(_app: st.App) -> AsyncIterator[None]:
+    with workers(workspace()):
+        yield
+
+
+app = st.App(
+    main,
+    routes=own_routes(),
+    middleware=[Middleware(Guard)],
+    lifespan=lifespan,
+    on_script_error=explain,
+    exception_handlers={EpithError: error_response},
+)

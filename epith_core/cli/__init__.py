@@ -1,0 +1,38 @@
+"""The `epith` command. Its modules import only click until a command runs, so that `--help` is instant."""
+
+import sys
+
+import click
+
+from epith_core.cli import exporting, importing, models, predict, score, segment, serve
+from epith_core.errors import EpithError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="epith")
+def epith() -> None:
+    """Outline, correct and grade epithelium in H&E images and whole slides.
+
+    Commands that store anything use the workspace folder that EPITH_HOME names, by default in your user data folder.
+    """
+
+
+for _command in (
+    serve.serve,
+    segment.segment,
+    score.score,
+    importing.import_,
+    predict.predict,
+    exporting.export,
+    models.models,
+):
+    epith.add_command(_command)
+
+
+def main() -> None:
+    try:
+        epith()
+    except (EpithError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        sys.exit(f"Error: something unexpected stopped Epith: {error!r}")

@@ -1,0 +1,22 @@
+"""`epith predict`."""
+
+import click
+
+from epith_core.cli.console import finish, model_option, progress_bar
+
+
+@click.command()
+@model_option
+def predict(model: str | None) -> None:
+    """Predict every image in the workspace that lacks a prediction, and log metrics where there is a truth."""
+    from epith_core.workspace.home import Workspace
+    from epith_core.workspace.models import choose_model
+    from epith_core.workspace.predicting import lacking_prediction, predict_images
+
+    workspace = Workspace.open()
+    chosen = choose_model(workspace, model)
+    images = lacking_prediction(workspace, chosen)
+    with progress_bar("Predicting") as report:
+        failures = predict_images(workspace, chosen, images, report)
+    click.echo(f"Predicted {len(images) - len(failures)} of {len(images)} images with {chosen.name}.")
+    finish(failures)

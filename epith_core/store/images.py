@@ -1,0 +1,84 @@
+"""Finding images: by id, and by what the list's filters and orders ask."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select
+from sqlalchemy.orm import Session
+
+from epith_core.errors import MissingError
+from epith_core.store.tables import Draft, Image, Prediction
+
+NO_GRADE = "Not graded"
+
+
+class Status(StrEnum):
+    NEW = "new"
+    PREDICTED = "predicted"
+    DRAFT = "draft"
+    APPROVED = "approved"
+
+
+class Order(StrEnum):
+    IMPORTED = "imported"
+    NEWEST = "newest"
+    NAME = "name"
+    LEAST_SURE = "least-sure"
+
+
+@dataclass(frozen=True)
+class ImageFilter:
+    """Which images, in what order. An empty field lets all through."""
+
+    search: str = ""
+    statuses: tuple[Status, ...] = ()
+    grades: tuple[str, ...] = ()
+    order: Order = Order.IMPORTED
+
+
+def get_image(session: Session, image_id: int) -> Image:
+    image = session.get(Image, image_id) if 0 < image_id < 2**31 else None
+    if image is None:
+        raise MissingError("This image is not in the workspace. It may have been deleted.")
+    return image
+
+
+def is_current_prediction() -> ColumnElement[bool]:
+    """Joins an image to the predictions that were made at its present scale."""
+    return and_(
+        Prediction.image_id == Image.id,
+        Prediction.microns_per_pixel == Image.working_microns_per_pixel,
+        ~Prediction.superseded,
+    )
+
+
+def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str]:
+    """Each image with its status, in which only that model's prediction counts."""
+    has_draft = exists().where(
+        Draft.image_id == Image.id,
+        Draft.position > 0,
+        Draft.base_version_id.is_not_distinct_from(Image.truth_version_id),
+    )
+    status = case(
+        (has_draft, Status.DRAFT.value),
+        (Image.truth_version_id.is_not(None), Status.APPROVED.value),
+        (Prediction.id.is_not(None), Status.PREDICTED.value),
+        else_=Status.NEW.value,
+    )
+    query = select(Image, status.label("status")).outerjoin(
+        Prediction, and_(is_current_prediction(), Prediction.model_hash == model_hash)
+    )
+    if search := wanted.search.strip():
+        query = query.where(or_(*(text.icontains(search, autoescape=True) for text in (Image.name, Image.case))))
+    if wanted.statuses:
+        query = query.where(status.in_(wanted.statuses))
+    if wanted.grades:
+        query = query.where(func.coalesce(Image.grade, NO_GRADE).in_(wanted.grades))
+    orders: dict[Order, list[Any]] = {
+        Order.IMPORTED: [],
+        Order.NEWEST: [Image.id.desc()],
+        Order.NAME: [func.lower(Image.name)],
+        Order.LEAST_SURE: [Prediction.uncertainty.desc().nulls_last()],
+    }
+    return query.order_by(*orders[wanted.order], Image.id)

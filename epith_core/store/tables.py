@@ -1,0 +1,299 @@
+"""The schema. Whatever belongs to an image cascades from it. Times are UTC."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from epith_core.geometry import Size
+from epith_core.scale import Scale, is_slide
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _belongs_to(column: str, *, primary_key: bool = False) -> Any:
+    return mapped_column(ForeignKey(column, ondelete="CASCADE"), index=not primary_key, primary_key=primary_key)
+
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Count = Annotated[int, mapped_column(BigInteger)]
+Timestamp = Annotated[datetime, mapped_column(default=now)]
+# Links and caches name rows by id, so the id of a deleted row must not come back.
+FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+class Table(DeclarativeBase):
+    type_annotation_map: ClassVar = {float: Double, dict[str, Any]: JSON(none_as_null=True)}
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+
+
+class Image(Table):
+    __tablename__ = "images"
+    __table_args__ = FRESH_IDS
+
+    id: Mapped[Id]
+    content_hash: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str] = mapped_column(index=True)
+    case: Mapped[str | None] = mapped_column("case_name", index=True)
+    batch: Mapped[str]
+    """Shared by the images of one import."""
+    location: Mapped[str]
+    """Relative to the workspace, or absolute for a slide registered in place."""
+    in_place: Mapped[bool]
+    file_bytes: Mapped[Count]
+    width: Mapped[int]
+    height: Mapped[int]
+    origin_x: Mapped[int]
+    origin_y: Mapped[int]
+    microns_per_pixel: Mapped[float | None]
+    magnification: Mapped[float | None]
+    working_microns_per_pixel: Mapped[float]
+    mask_downsample: Mapped[int]
+    imported_at: Mapped[Timestamp]
+    truth_version_id: Mapped[int | None]
+    """The latest of its versions."""
+    grade: Mapped[str | None]
+    """The worst of the latest grades of the whole and of its pieces."""
+
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
+    @property
+    def mask_size(self) -> Size:
+        return self.size.reduced(self.mask_downsample)
+
+    @property
+    def is_slide(self) -> bool:
+        return is_slide(self.size)
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.microns_per_pixel, self.magnification)
+
+    @scale.setter
+    def scale(self, scale: Scale) -> None:
+        self.microns_per_pixel, self.magnification = scale.microns_per_pixel, scale.magnification
+        self.working_microns_per_pixel = scale.working_microns_per_pixel
+
+
+class StoredRaster(Table):
+    __tablename__ = "rasters"
+    __table_args__ = FRESH_IDS
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    width: Mapped[int]
+    height: Mapped[int]
+    fill: Mapped[int]
+
+
+class Chunk(Table):
+    __tablename__ = "chunks"
+
+    raster_id: Mapped[int] = _belongs_to("rasters.id", primary_key=True)
+    x: Mapped[Id]
+    y: Mapped[Id]
+    data: Mapped[bytes]
+
+
+class Prediction(Table):
+    """A cached probability map, and the mask that the model's saved settings make of it."""
+
+    __tablename__ = "predictions"
+    __table_args__ = (UniqueConstraint("image_id", "model_hash", "microns_per_pixel", "pipeline_version"), FRESH_IDS)
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    model_hash: Mapped[str]
+    """Of the model's file, which holds its inference settings too."""
+    microns_per_pixel: Mapped[float]
+    pipeline_version: Mapped[int]
+    superseded: Mapped[bool] = mapped_column(default=False)
+    """By a later pipeline's run. The row stays for the scores logged against it."""
+    model_name: Mapped[str]
+    probability_raster_id: Mapped[int] = _belongs_to("rasters.id")
+    probability_downsample: Mapped[float]
+    mask_raster_id: Mapped[int] = _belongs_to("rasters.id")
+    settings: Mapped[dict[str, Any]]
+    epithelium_pixels: Mapped[Count]
+    uncertainty: Mapped[float]
+    device: Mapped[str]
+    seconds: Mapped[float]
+    created_at: Mapped[Timestamp]
+
+
+class HasOrigin:
+    """What a truth began as: `imported`, `blank`, or a model's `prediction`."""
+
+    origin: Mapped[str]
+    origin_model_hash: Mapped[str | None]
+    origin_model_name: Mapped[str | None]
+
+
+class Version(HasOrigin, Table):
+    """An approved truth. It never changes. Its counts are of mask pixels."""
+
+    __tablename__ = "versions"
+    __table_args__ = (UniqueConstraint("image_id", "number"), FRESH_IDS)
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    number: Mapped[int]
+    raster_id: Mapped[int] = _belongs_to("rasters.id")
+    author: Mapped[str]
+    created_at: Mapped[Timestamp]
+    known_pixels: Mapped[Count]
+    epithelium_pixels: Mapped[Count]
+    changed_pixels: Mapped[Count]
+    """Against the mask that its draft started from."""
+
+
+class Draft(HasOrigin, Table):
+    __tablename__ = "drafts"
+    __table_args__ = (UniqueConstraint("image_id", "reviewer"), FRESH_IDS)
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    reviewer: Mapped[str]
+    raster_id: Mapped[int] = _belongs_to("rasters.id")
+    base_version_id: Mapped[int | None]
+    """The image's truth when the draft began."""
+    position: Mapped[int] = mapped_column(default=0)
+    """How many of its edits are applied; the rest are undone."""
+    edit_count: Mapped[int] = mapped_column(default=0)
+    revision: Mapped[int] = mapped_column(default=0)
+    updated_at: Mapped[Timestamp]
+
+
+class Edit(HasOrigin, Table):
+    """A step of a draft's history. Its origin, like its chunks, is that of the state on its other side."""
+
+    __tablename__ = "edits"
+    __table_args__ = (UniqueConstraint("draft_id", "position"),)
+
+    id: Mapped[Id]
+    draft_id: Mapped[int] = _belongs_to("drafts.id")
+    position: Mapped[int]
+    tool: Mapped[str]
+    restarts: Mapped[bool]
+
+
+class EditChunk(Table):
+    """Undo and redo both swap these with the draft's chunks. No data stands for an absent chunk."""
+
+    __tablename__ = "edit_chunks"
+
+    edit_id: Mapped[int] = _belongs_to("edits.id", primary_key=True)
+    x: Mapped[Id]
+    y: Mapped[Id]
+    data: Mapped[bytes | None]
+
+
+class Gesture(Table):
+    """The ids of gestures already carried out, so that a repeat does nothing, even after approval."""
+
+    __tablename__ = "gestures"
+
+    image_id: Mapped[int] = _belongs_to("images.id", primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Score(Table):
+    """A prediction against a version, at the model's saved settings. Distances are in image pixels."""
+
+    __tablename__ = "scores"
+
+    prediction_id: Mapped[int] = _belongs_to("predictions.id", primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True, index=True)
+    tp: Mapped[Count]
+    fp: Mapped[Count]
+    fn: Mapped[Count]
+    tn: Mapped[Count]
+    mean_distance_px: Mapped[float | None]
+    hausdorff95_px: Mapped[float | None]
+    created_at: Mapped[Timestamp]
+
+
+class GradeEntry(Table):
+    """One line of an image's grading history. A piece is named by a point inside it, in image pixels."""
+
+    __tablename__ = "grades"
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    piece_x: Mapped[int | None]
+    piece_y: Mapped[int | None]
+    grade: Mapped[str | None]
+    note: Mapped[str]
+    reviewer: Mapped[str]
+    suggestion_shown: Mapped[str | None]
+    created_at: Mapped[Timestamp]
+
+
+class MeasurementChoice(Table):
+    """A reviewer's ruling on the piece or segment that holds a point, in image pixels."""
+
+    __tablename__ = "measurement_choices"
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    kind: Mapped[str]
+    x: Mapped[int]
+    y: Mapped[int]
+    reviewer: Mapped[str]
+    created_at: Mapped[Timestamp]
+
+
+class StoredModel(Table):
+    __tablename__ = "models"
+
+    content_hash: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    compared_with: Mapped[str | None]
+    """The hash of the model that was current when this one was trained."""
+    created_at: Mapped[Timestamp]
+
+
+class CaseSplit(Table):
+    __tablename__ = "case_splits"
+
+    case_key: Mapped[str] = mapped_column(primary_key=True)
+    split: Mapped[str]
+
+
+class Setting(Table):
+    __tablename__ = "settings"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class Job(Table):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "state", "kind"), FRESH_IDS)
+
+    id: Mapped[Id]
+    kind: Mapped[str]
+    title: Mapped[str]
+    parameters: Mapped[dict[str, Any]]
+    urgent: Mapped[bool]
+    state: Mapped[str]
+    progress: Mapped[float] = mapped_column(default=0.0)
+    message: Mapped[str] = mapped_column(default="")
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    cancel_requested: Mapped[bool] = mapped_column(default=False)
+    dismissed: Mapped[bool] = mapped_column(default=False)
+    fruitless_starts: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[Timestamp]
+    heartbeat_at: Mapped[datetime | None]

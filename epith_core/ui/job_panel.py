@@ -1,0 +1,62 @@
+"""Progress bars for jobs under way, and what finished ones have to tell."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from epith_core.store.tables import Job
+from epith_core.ui.context import workspace
+from epith_core.ui.text import counted, plain
+from epith_core.workspace import jobs
+from epith_core.workspace.jobs import ACTIVE, State
+
+REFRESH_SECONDS = 0.5
+LINES_SHOWN = 200
+
+
+def job_panel(*kinds: str, details: Callable[[Job], None] | None = None) -> None:
+    """The page runs again when one of the jobs ends. `details` draws what else a job's `result` holds.
+
+    Lines under a result's `failures` and `notices` keys are shown without it.
+    """
+    active = {job.id for job in jobs.open_jobs(workspace(), *kinds) if job.state in ACTIVE}
+
+    @st.fragment(run_every=REFRESH_SECONDS if active else None)
+    def panel() -> None:
+        shown = jobs.open_jobs(workspace(), *kinds)
+        if {job.id for job in shown if job.state in ACTIVE} != active:
+            st.rerun()
+        for job in shown:
+            with st.container(border=True, key=f"job-{job.id}"):
+                _heading(job)
+                _lines(job)
+                if details:
+                    details(job)
+
+    with st.container():
+        panel()
+
+
+def _heading(job: Job) -> None:
+    title, arguments = plain(job.title), (workspace(), job.id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if job.state in ACTIVE:
+            doing = "stopping" if job.cancel_requested else "waiting" if job.state == State.QUEUED else job.message
+            st.progress(min(1.0, job.progress), f"{title} · {plain(doing)}" if doing else title)
+            st.button(
+                "Cancel", key=f"cancel-{job.id}", on_click=jobs.cancel, args=arguments, disabled=job.cancel_requested
+            )
+            return
+        outcome = f":red[{plain(job.message)}]" if job.state == State.FAILED else job.state
+        st.markdown(f"**{title}**: {outcome}", width="stretch")
+        if job.state != State.DONE:
+            st.button("Resume", key=f"retry-{job.id}", on_click=jobs.retry, args=arguments)
+        st.button("Dismiss", key=f"dismiss-{job.id}", on_click=jobs.dismiss, args=arguments)
+
+
+def _lines(job: Job) -> None:
+    for key, box in (("failures", st.error), ("notices", st.info)):
+        if lines := job.result.get(key):
+            rest = [f"and {counted(len(lines) - LINES_SHOWN, 'more line')}"] if len(lines) > LINES_SHOWN else []
+            with st.container(height=240 if len(lines) > 6 else "content", border=False):
+                box("  \n".join([*map(plain, lines[:LINES_SHOWN]), *rest]))

@@ -1,0 +1,21 @@
+"""The addresses of pages and of the app's own routes, under `server.baseUrlPath`."""
+
+import streamlit as st
+
+
+def base_path() -> str:
+    """Empty, or a path with a slash before it and none after."""
+    base = st.get_option("server.baseUrlPath").strip("/")
+    return f"/{base}" if base else ""
+
+
+def route_url(path: str = "") -> str:
+    return f"{base_path()}/epith{path}"
+
+
+def review_url(image_id: int) -> str:
+    return f"{base_path()}/review?image={image_id}"
+
+
+def open_review(image_id: int) -> None:
+    st.switch_page("pages/review.py", query_params={"image": str(image_id)})

@@ -1,0 +1,189 @@
+"""The workspace's images: adding, listing, describing, relinking and deleting them."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import delete, func, select
+
+from epith_core.errors import InputError
+from epith_core.geometry import Size
+from epith_core.grading.grades import Grade
+from epith_core.images.reader import check_image, companion_files, open_image
+from epith_core.masks.raster import Raster
+from epith_core.progress import Progress, unreported
+from epith_core.scale import Scale, mask_downsample
+from epith_core.store import images as queries
+from epith_core.store.images import ImageFilter, Status
+from epith_core.store.tables import Image
+from epith_core.workspace import originals
+from epith_core.workspace.grades import add_grade
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.models import current_model
+from epith_core.workspace.scores import log_scores
+from epith_core.workspace.truth import add_imported_version
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file that has been checked, and the row that it would have. For a known file, `image` has an id."""
+
+    files: list[Path]
+    image: Image
+
+    @property
+    def is_new(self) -> bool:
+        return self.image.id is None
+
+
+@dataclass(frozen=True)
+class Listed:
+    image: Image
+    status: Status
+
+
+def examine(workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None) -> Candidate:
+    """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification."""
+    name = name or path.name
+    with closing(open_image(path, name)) as source:
+        size, origin, stated = source.size, source.bounds_origin, Scale(source.microns_per_pixel, source.magnification)
+    files = [path, *companion_files(path)]
+    content_hash = originals.hash_of(files)
+    image = _with_hash(workspace, content_hash)
+    if image is None:
+        check_image(path, name)
+        image = _new_image(name, content_hash, size, origin, stated.overridden_by(scale))
+    elif scale is not None:
+        image.scale = image.scale.overridden_by(scale)
+    return Candidate(files, image)
+
+
+def add_image(
+    workspace: Workspace,
+    candidate: Candidate,
+    *,
+    author: str,
+    batch: str,
+    case: str | None = None,
+    grade: Grade | None = None,
+    truth: Raster | None = None,
+    in_place: bool = False,
+    progress: Progress = unreported,
+) -> Image:
+    """Store an image with its labels, all or nothing. A known image keeps its name and takes the labels given.
+
+    `truth` must be of `candidate.image.mask_size`.
+    """
+    wanted, path = candidate.image, candidate.files[0]
+    with workspace.lock(f"image-{wanted.content_hash[:2]}"):
+        known = _with_hash(workspace, wanted.content_hash)
+        try:
+            if known is None or not originals.is_available(workspace, known):
+                originals.prepare_for_viewing(workspace, path, wanted.content_hash, wanted.name, progress)
+                wanted.in_place, wanted.file_bytes = in_place, path.stat().st_size
+                wanted.location = (
+                    str(path.resolve())
+                    if in_place
+                    else originals.keep_original(workspace, candidate.files, wanted.content_hash)
+                )
+            with workspace.database.write() as session:
+                if known is None:
+                    wanted.batch = batch
+                    image = session.merge(wanted)
+                    session.flush()
+                else:
+                    image = queries.get_image(session, known.id)
+                    image.scale = wanted.scale
+                    if wanted.location is not None:
+                        image.location, image.in_place = wanted.location, wanted.in_place
+                image.case = _clean_case(case) or image.case
+                if truth is not None:
+                    add_imported_version(session, image, truth, author)
+                if grade is not None:
+                    add_grade(session, image, grade, author)
+        except BaseException:
+            if known is None:
+                originals.remove_files(workspace, wanted.content_hash)
+            raise
+    if known is not None:
+        log_scores(workspace, image.id)
+    return image
+
+
+def get_image(workspace: Workspace, image_id: int) -> Image:
+    with workspace.database.read() as session:
+        return queries.get_image(session, image_id)
+
+
+def list_images(
+    workspace: Workspace, wanted: ImageFilter | None = None, offset: int = 0, limit: int | None = None
+) -> list[Listed]:
+    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash)
+    with workspace.database.read() as session:
+        return [Listed(image, Status(status)) for image, status in session.execute(query.offset(offset).limit(limit))]
+
+
+def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[int]:
+    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash)
+    with workspace.database.read() as session:
+        return list(session.connection().scalars(query.with_only_columns(Image.id)))
+
+
+def count_by_status(workspace: Workspace) -> dict[Status, int]:
+    listed = queries.select_images(ImageFilter(), current_model(workspace).content_hash).order_by(None).subquery()
+    with workspace.database.read() as session:
+        counts = session.execute(select(listed.c.status, func.count()).group_by(listed.c.status))
+        return dict.fromkeys(Status, 0) | {Status(status): count for status, count in counts}
+
+
+def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None:
+    with workspace.database.write() as session:
+        for image_id in ids:
+            queries.get_image(session, image_id).case = _clean_case(case)
+
+
+def set_scale(workspace: Workspace, ids: Sequence[int], scale: Scale) -> None:
+    """Masks keep their grid. Predictions made at another scale are put aside until the image has that scale again."""
+    with workspace.database.write() as session:
+        for image_id in ids:
+            queries.get_image(session, image_id).scale = scale
+
+
+def relink(workspace: Workspace, image_id: int, path: Path) -> None:
+    """Point an image at the place to which its file has moved."""
+    image, candidate = get_image(workspace, image_id), examine(workspace, path)
+    if candidate.image.id != image.id:
+        raise InputError(f"{path.name} is not the file that was imported as {image.name}: its content differs.")
+    add_image(workspace, candidate, author="", batch=image.batch, in_place=True)
+
+
+def delete_image(workspace: Workspace, image_id: int) -> None:
+    """With its predictions, drafts, versions, grades and scores."""
+    content_hash = get_image(workspace, image_id).content_hash
+    with workspace.lock(f"image-{content_hash[:2]}"):
+        with workspace.database.write() as session:
+            session.execute(delete(Image).filter_by(id=image_id))
+        originals.remove_files(workspace, content_hash)
+
+
+def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:
+    with workspace.database.read() as session:
+        return session.scalar(select(Image).filter_by(content_hash=content_hash))
+
+
+def _new_image(name: str, content_hash: str, size: Size, origin: tuple[int, int], scale: Scale) -> Image:
+    return Image(
+        name=name,
+        content_hash=content_hash,
+        width=size.width,
+        height=size.height,
+        origin_x=origin[0],
+        origin_y=origin[1],
+        scale=scale,
+        mask_downsample=mask_downsample(size, scale),
+    )
+
+
+def _clean_case(case: str | None) -> str | None:
+    return (case or "").strip() or None

@@ -1,0 +1,95 @@
+"""The image files: kept by content hash or registered in place, and opened for reading."""
+
+import hashlib
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+
+from epith_core.errors import InputError, MissingError
+from epith_core.images.reader import IMAGE_SUFFIXES, open_image
+from epith_core.images.source import ImageSource
+from epith_core.images.viewing import viewing_copy
+from epith_core.networks.card import content_hash
+from epith_core.progress import Progress
+from epith_core.store.tables import Image
+from epith_core.workspace.home import Workspace
+
+THUMBNAIL_SIDE = 240
+
+
+def hash_of(files: list[Path]) -> str:
+    """A lone file's SHA-256, or one over all the files of a slide, whichever of them was named."""
+    digests = sorted(map(content_hash, files))
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def keep_original(workspace: Workspace, files: list[Path], image_hash: str) -> str:
+    """Copy an image's file, and then its companions, into the workspace. Returns the first one's location."""
+    main, root = files[0], files[0].parent
+    # A lone file needs no name of its own, which a disk might refuse; OpenSlide needs some suffixes.
+    suffix = main.suffix.lower() if main.suffix.lower() in IMAGE_SUFFIXES else ""
+    names = [file.relative_to(root) for file in files] if len(files) > 1 else [Path(f"image{suffix}")]
+    target = workspace.home / "originals" / image_hash
+    with workspace.staging() as staging:
+        for file, name in zip(files, names, strict=True):
+            (staging / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, staging / "copy" / name)
+        shutil.rmtree(target, ignore_errors=True)
+        workspace.keep(staging / "copy", target)
+    return (target / names[0]).relative_to(workspace.home).as_posix()
+
+
+def prepare_for_viewing(workspace: Workspace, path: Path, image_hash: str, name: str, progress: Progress) -> None:
+    """Give a big flat file a tiled pyramid, so that it zooms as a slide does."""
+    with workspace.staging() as staging:
+        if viewing_copy(path, staging / "view.tif", progress, name):
+            workspace.keep(staging / "view.tif", _cache(workspace, image_hash, "tif"))
+
+
+def is_available(workspace: Workspace, image: Image) -> bool:
+    """False once a slide that was registered in place has moved, or another file has taken its place."""
+    path = workspace.home / image.location
+    return path.is_file() and path.stat().st_size == image.file_bytes
+
+
+def open_source(workspace: Workspace, image: Image) -> ImageSource:
+    """Shared between callers: do not close it."""
+    if not is_available(workspace, image):
+        raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
+    view = _cache(workspace, image.content_hash, "tif")
+    source = _opened(view if view.exists() else workspace.home / image.location, image.name, image.id)
+    if source.size != image.size:
+        raise InputError(f"{image.location} no longer holds the image {image.name}. Relink it on the Images screen.")
+    return source
+
+
+def thumbnail(workspace: Workspace, image: Image) -> bytes:
+    """A JPEG."""
+    path = _cache(workspace, image.content_hash, "jpg")
+    if not path.exists():
+        downsample = max(1.0, max(image.size) / THUMBNAIL_SIDE)
+        pixels = open_source(workspace, image).read(image.size.reduced(downsample).box, downsample)
+        with workspace.staging() as staging:
+            (staging / "thumbnail").write_bytes(cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes())
+            path.parent.mkdir(exist_ok=True)
+            (staging / "thumbnail").replace(path)
+    return path.read_bytes()
+
+
+def remove_files(workspace: Workspace, image_hash: str) -> None:
+    """All that the workspace holds of an image on disk. A file registered in place is not ours to remove."""
+    _opened.cache_clear()
+    shutil.rmtree(workspace.home / "originals" / image_hash, ignore_errors=True)
+    for kind in ("tif", "jpg"):
+        _cache(workspace, image_hash, kind).unlink(missing_ok=True)
+
+
+def _cache(workspace: Workspace, image_hash: str, kind: str) -> Path:
+    return workspace.home / "cache" / f"{image_hash}.{kind}"
+
+
+@lru_cache(maxsize=4)
+def _opened(path: Path, name: str, _image_id: int) -> ImageSource:
+    return open_image(path, name)

@@ -1,0 +1,124 @@
+"""Running a model on a workspace's images, and caching what it gives."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from sqlalchemy import and_, select, update
+
+from epith_core.errors import InputError, MissingError
+from epith_core.inference.version import PIPELINE_VERSION
+from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.mask import EPITHELIUM, count_flags
+from epith_core.progress import Progress, unreported
+from epith_core.store.images import get_image, is_current_prediction
+from epith_core.store.rasters import save_raster
+from epith_core.store.tables import Image, Job, Prediction
+from epith_core.workspace import jobs
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.models import ModelEntry, current_model, find_model
+from epith_core.workspace.originals import open_source
+from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.scores import log_scores
+
+
+def lacking_prediction(workspace: Workspace, model: ModelEntry, image_ids: Sequence[int] | None = None) -> list[Image]:
+    """The images, of those given or of all, that this model and pipeline have not predicted at their present scale."""
+    cached = and_(
+        is_current_prediction(),
+        Prediction.model_hash == model.content_hash,
+        Prediction.pipeline_version == PIPELINE_VERSION,
+    )
+    query = select(Image).outerjoin(Prediction, cached).where(Prediction.id.is_(None)).order_by(Image.id)
+    if image_ids is not None:
+        query = query.where(Image.id.between(min(image_ids, default=0), max(image_ids, default=0)))
+    with workspace.database.read() as session:
+        images = session.scalars(query).all()
+    wanted = set(image_ids or ())
+    return [image for image in images if image_ids is None or image.id in wanted]
+
+
+def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
+    """Predict one image, unless that is already done, and log its metrics if it has a truth."""
+    from epith_core.inference.predict import cached_model, predict
+
+    for image in lacking_prediction(workspace, model, [image_id]):
+        network, settings = cached_model(model.path), model.card.outline
+        scale, started = image.working_microns_per_pixel, time.perf_counter()
+        output = predict(open_source(workspace, image), network, scale, progress)
+        mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
+        key = {"image_id": image.id, "model_hash": model.content_hash, "microns_per_pixel": scale}
+        prediction = Prediction(
+            **key,
+            pipeline_version=PIPELINE_VERSION,
+            model_name=model.name,
+            probability_downsample=output.probability.downsample,
+            settings=asdict(settings),
+            epithelium_pixels=count_flags(mask, EPITHELIUM, EPITHELIUM),
+            uncertainty=output.probability.uncertainty(),
+            device=output.device,
+            seconds=time.perf_counter() - started,
+        )
+        with workspace.database.write() as session:
+            get_image(session, image.id)
+            if session.scalar(select(Prediction.id).filter_by(**key, pipeline_version=PIPELINE_VERSION)) is None:
+                session.execute(update(Prediction).filter_by(**key).values(superseded=True))
+                prediction.probability_raster_id = save_raster(session, image.id, output.probability.raster)
+                prediction.mask_raster_id = save_raster(session, image.id, mask)
+                session.add(prediction)
+    log_scores(workspace, image_id)
+
+
+def predict_images(
+    workspace: Workspace,
+    model: ModelEntry,
+    images: Sequence[Image],
+    report: Callable[[float, str], None] = lambda _share, _name: None,
+) -> list[str]:
+    """Returns a line for each image that failed; the others are done all the same."""
+    costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
+    failures, spent, total = [], 0.0, sum(costs)
+    for image, cost in zip(images, costs, strict=True):
+
+        def progress(share: float, spent: float = spent, cost: float = cost, name: str = image.name) -> None:
+            report((spent + share * cost) / total, name)
+
+        progress(0)
+        try:
+            predict_image(workspace, model, image.id, progress)
+        except (InputError, MissingError) as error:
+            failures.append(f"{image.name}: {error}")
+        spent += cost
+    return failures
+
+
+def queue_prediction(
+    workspace: Workspace,
+    image_ids: Sequence[int] | None = None,
+    model: ModelEntry | None = None,
+    *,
+    urgent: bool = False,
+) -> Job:
+    """As a job. By default, every image that lacks one, with the current model."""
+    name = (model or current_model(workspace)).name
+    parameters = {"model": name, "image_ids": None if image_ids is None else list(image_ids)}
+    return jobs.submit(workspace, "predict", f"Outlining epithelium with {name}", parameters, urgent=urgent)
+
+
+def run_job(workspace: Workspace, job: RunningJob) -> None:
+    model = find_model(workspace, job.parameters["model"])
+    tried: set[int] = set()
+    job.result["failures"] = []
+    # Asking again while this job runs joins it, so it looks for images that came in the meantime.
+    while images := [
+        image for image in lacking_prediction(workspace, model, job.parameters["image_ids"]) if image.id not in tried
+    ]:
+        tried.update(image.id for image in images)
+        job.result["failures"] += predict_images(workspace, model, images, job.report)
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Load the current model before anyone waits for it."""
+    from epith_core.inference.predict import cached_model
+
+    cached_model(current_model(workspace).path)

@@ -1,0 +1,130 @@
+"""The metrics table and its summaries: each prediction, at its model's saved settings, against the latest truth."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import String, and_, cast, func, select
+
+from epith_core.masks.metrics import METRIC_NAMES, score_arrays
+from epith_core.store.images import ImageFilter, is_current_prediction, select_images
+from epith_core.store.tables import GradeEntry, Image, Prediction, Score, Version
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.models import ModelEntry, current_model, list_models
+from epith_core.workspace.scores import log_scores
+
+INDEPENDENT, FROM_PREDICTION, TRAINED_ON = "Independent", "Truth began as its prediction", "Trained on the case"
+COUNTS = ["tp", "fp", "fn", "tn"]
+
+
+def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd.DataFrame:
+    """A row for each image and model that predicted it, and one for an image with no prediction."""
+    log_scores(workspace)
+    rows = _fetch(workspace, wanted)
+    models = list_models(workspace)
+    scale, cell = rows.microns_per_pixel, rows.mask_downsample**2
+    predicted = rows.model_hash.notna()
+    scored = rows.tp.notna()
+    # The model of an earlier release has the same name and other weights.
+    retired = predicted & ~rows.model_hash.isin([model.content_hash for model in models])
+    columns = {
+        "image": rows.name,
+        "case": rows.case,
+        "model": rows.model_name.mask(retired, rows.model_name + " (" + rows.model_hash.str[:8] + ")"),
+        "cin_grade": rows.grade,
+        **score_arrays(*(rows[count] for count in COUNTS)),
+        "missed": _flag((rows.fn > 0) & (rows.tp + rows.fp == 0), scored),
+        "mean_distance_um": rows.mean_distance_px * scale,
+        "hausdorff95_um": rows.hausdorff95_px * scale,
+        "mean_distance_px": rows.mean_distance_px,
+        "hausdorff95_px": rows.hausdorff95_px,
+        "predicted_area_um2": rows.predicted_pixels * cell * scale**2,
+        "truth_area_um2": rows.truth_pixels * cell * scale**2,
+        "predicted_area_px": (rows.predicted_pixels * cell).astype("Int64"),
+        "truth_area_px": (rows.truth_pixels * cell).astype("Int64"),
+        "scored_area_px": (rows.known_pixels * cell).astype("Int64"),
+        "microns_per_pixel": scale,
+        "trained_on_case": _flag(_trained_on(workspace, rows, models), predicted & ~retired),
+        "truth_from_prediction": _flag(rows.origin_model_hash == rows.model_hash, scored),
+        "truth_version": rows.number.astype("Int64"),
+        "truth_origin": rows.origin,
+        "truth_author": rows.author,
+        "note": rows.note,
+        "settings": rows.settings,
+        "device": rows.device,
+        "model_sha256": rows.model_hash,
+        "image_id": rows.id,
+    }
+    return pd.DataFrame(columns)
+
+
+def evidence(table: pd.DataFrame) -> pd.Series:
+    """For each row, whether something flatters its score."""
+    flattered = [table[flag].fillna(False).to_numpy(bool) for flag in ("trained_on_case", "truth_from_prediction")]
+    return pd.Series(np.select(flattered, [TRAINED_ON, FROM_PREDICTION], INDEPENDENT), table.index)
+
+
+def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """The median, mean and standard deviation of each metric in each group, over the images where it is defined."""
+    groups = table[table.missed.notna()].groupby(list(by))
+    statistics = (
+        groups[list(METRIC_NAMES)].agg(["median", "mean", "std"]).stack(level=1).rename_axis([*by, "statistic"])
+    )
+    counts = groups.agg(images=("image", "size"), with_epithelium=("dice", "count"), missed=("missed", "sum"))
+    return statistics.join(counts).reset_index()[[*by, *counts.columns, "statistic", *METRIC_NAMES]]
+
+
+def trained_image_ids(workspace: Workspace, model: ModelEntry) -> set[int]:
+    """The images that the model learned from, and the other images of their cases."""
+    with workspace.database.read() as session:
+        images = session.connection().execute(select(Image.id, Image.content_hash, Image.case)).all()
+    files = set(model.card.trained_images)
+    # The public sets' case ids are plain numbers, which a lab's own could equal by chance.
+    public = (entry.card.trained_cases for entry in list_models(workspace) if entry.is_shipped)
+    cases = set(model.card.trained_cases).difference(*public)
+    cases |= {case for _, content_hash, case in images if case and content_hash in files}
+    return {image_id for image_id, content_hash, case in images if content_hash in files or case in cases}
+
+
+def _trained_on(workspace: Workspace, rows: pd.DataFrame, models: Sequence[ModelEntry]) -> pd.Series:
+    trained = pd.Series(False, rows.index)
+    for model in models:
+        if (its_rows := rows.model_hash == model.content_hash).any():
+            trained |= its_rows & rows.id.isin(trained_image_ids(workspace, model))
+    return trained
+
+
+def _flag(values: pd.Series, defined: pd.Series) -> pd.Series:
+    return values.astype("boolean").where(defined)
+
+
+def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
+    last_entry = select(func.max(GradeEntry.id)).where(GradeEntry.image_id == Image.id, GradeEntry.piece_x.is_(None))
+    texts = [
+        *(Image.name, Image.case.label("case"), Image.grade, GradeEntry.note),
+        *(Prediction.model_name, Prediction.model_hash, Prediction.device),
+        cast(Prediction.settings, String).label("settings"),
+        *(Version.origin, Version.origin_model_hash, Version.author),
+    ]
+    numbers = [
+        *(Image.microns_per_pixel, Image.mask_downsample, Version.number, Version.known_pixels),
+        Prediction.epithelium_pixels.label("predicted_pixels"),
+        Version.epithelium_pixels.label("truth_pixels"),
+        *(Score.tp, Score.fp, Score.fn, Score.tn, Score.mean_distance_px, Score.hausdorff95_px),
+    ]
+    query = (
+        select(Image.id, *texts, *numbers)
+        .outerjoin(Prediction, is_current_prediction())
+        .outerjoin(Version, Version.id == Image.truth_version_id)
+        .outerjoin(Score, and_(Score.prediction_id == Prediction.id, Score.version_id == Version.id))
+        .outerjoin(GradeEntry, GradeEntry.id == last_entry.correlate(Image).scalar_subquery())
+        .order_by(Image.id, Prediction.id)
+    )
+    if wanted is not None:
+        chosen = select_images(wanted, current_model(workspace).content_hash).with_only_columns(Image.id)
+        query = query.where(Image.id.in_(chosen.order_by(None).correlate(None)))
+    with workspace.database.read() as session:
+        result = session.connection().execute(query)
+        names, rows = list(result.keys()), result.all()
+    kinds = ["int64", *["str"] * len(texts), *["float64"] * len(numbers)]
+    return pd.DataFrame(rows, columns=names).astype(dict(zip(names, kinds, strict=True)))

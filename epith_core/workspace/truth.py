@@ -1,0 +1,114 @@
+"""Approved versions of an image's ground truth."""
+
+from dataclasses import dataclass
+from typing import Literal, Self, cast
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from epith_core.errors import InputError, MissingError
+from epith_core.geometry import Box
+from epith_core.masks.mask import (
+    EPITHELIUM,
+    UNKNOWN,
+    apply_patch,
+    blank_mask,
+    count_differences,
+    count_flags,
+    replacement,
+)
+from epith_core.masks.raster import Raster
+from epith_core.store.images import get_image
+from epith_core.store.rasters import load_raster, save_raster
+from epith_core.store.tables import HasOrigin, Image, Version
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.scores import log_scores
+
+OriginKind = Literal["imported", "blank", "prediction"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a truth began as. Later versions that build on it inherit this."""
+
+    kind: OriginKind
+    model_hash: str | None = None
+    model_name: str | None = None
+
+    @classmethod
+    def of(cls, row: HasOrigin) -> Self:
+        return cls(cast(OriginKind, row.origin), row.origin_model_hash, row.origin_model_name)
+
+    def stamp(self, row: HasOrigin) -> None:
+        row.origin, row.origin_model_hash, row.origin_model_name = self.kind, self.model_hash, self.model_name
+
+
+IMPORTED, BLANK = Origin("imported"), Origin("blank")
+
+
+def versions(workspace: Workspace, image_id: int) -> list[Version]:
+    """Newest first."""
+    with workspace.database.read() as session:
+        return list(session.scalars(select(Version).filter_by(image_id=image_id).order_by(Version.number.desc())))
+
+
+def get_version(workspace: Workspace, version_id: int) -> Version:
+    with workspace.database.read() as session:
+        version = session.get(Version, version_id)
+    if version is None:
+        raise MissingError("This version is not in the workspace. Its image may have been deleted.")
+    return version
+
+
+def version_mask(workspace: Workspace, version_id: int, box: Box | None = None) -> Raster:
+    raster_id = get_version(workspace, version_id).raster_id
+    with workspace.database.read() as session:
+        return load_raster(session, raster_id, box)
+
+
+def truth_mask(workspace: Workspace, image: Image) -> Raster | None:
+    """The latest approved truth, as of when `image` was fetched."""
+    return None if image.truth_version_id is None else version_mask(workspace, image.truth_version_id)
+
+
+def import_truth(workspace: Workspace, image_id: int, mask: Raster, author: str) -> Version:
+    """Approve a mask from a file, unless some earlier import already gave these very pixels."""
+    with workspace.database.write() as session:
+        version = add_imported_version(session, get_image(session, image_id), mask, author)
+    log_scores(workspace, image_id)
+    return version
+
+
+def add_imported_version(session: Session, image: Image, mask: Raster, author: str) -> Version:
+    if mask.size != image.mask_size:
+        raise InputError(
+            f"The mask is {mask.size.width} × {mask.size.height} px, "
+            f"but {image.name} needs {image.mask_size.width} × {image.mask_size.height}."
+        )
+    stored = blank_mask(image.mask_size, slide=image.is_slide)
+    apply_patch(stored, replacement(stored, mask))
+    # Importing a folder again must not put its old masks on top of the corrections made since.
+    for earlier in session.scalars(select(Version).filter_by(image_id=image.id, origin="imported", changed_pixels=0)):
+        if count_differences(load_raster(session, earlier.raster_id), stored) == 0:
+            return earlier
+    return add_version(session, image, stored, author, IMPORTED, changed_pixels=0)
+
+
+def add_version(
+    session: Session, image: Image, mask: Raster, author: str, origin: Origin, changed_pixels: int
+) -> Version:
+    last_number = session.scalar(select(func.max(Version.number)).filter_by(image_id=image.id)) or 0
+    version = Version(
+        image_id=image.id,
+        number=last_number + 1,
+        raster_id=save_raster(session, image.id, mask),
+        author=author,
+        known_pixels=count_flags(mask, UNKNOWN, 0),
+        epithelium_pixels=count_flags(mask, UNKNOWN | EPITHELIUM, EPITHELIUM),
+        changed_pixels=changed_pixels,
+    )
+    origin.stamp(version)
+    session.add(version)
+    session.flush()
+    image.truth_version_id = version.id
+    return version

@@ -1,0 +1,35 @@
+"""Small generated inputs."""
+
+import cv2
+import numpy as np
+
+from epith_core.masks.raster import Raster
+from epith_core.scale import Scale
+from epith_core.workspace.library import add_image, examine
+
+
+def tissue(width=320, height=240, seed=0):
+    """An RGB picture of a band crowded with nuclei over pink stroma, and the band's mask."""
+    random = np.random.default_rng(seed)
+    rows, columns = np.mgrid[:height, :width]
+    band = np.abs(rows - height * (0.45 + 0.1 * np.sin(columns / 70 + seed))) < height * 0.2
+    pixels = np.where(band[..., None], (190, 125, 185), (238, 170, 200)).astype(np.uint8)
+    for x, y in random.integers(0, (width, height), (width * height // 110, 2)).tolist():
+        if band[y, x] or random.random() < 0.06:
+            cv2.circle(pixels, (x, y), 3, (85, 45, 135), -1, cv2.LINE_AA)
+    return np.clip(pixels + random.normal(0, 5, pixels.shape), 0, 255).astype(np.uint8), band
+
+
+def write_png(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = pixels * np.uint8(255) if pixels.dtype == bool else pixels[..., ::-1]
+    path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
+    return path
+
+
+def add_picture(workspace, name="picture.png", *, width=320, height=240, seed=0, with_truth=False, mpp=None, **labels):
+    pixels, band = tissue(width, height, seed)
+    path = write_png(workspace.home.parent / "incoming" / "picture.png", pixels)
+    truth = Raster.from_array(band) if with_truth else None
+    candidate = examine(workspace, path, name, Scale(mpp))
+    return add_image(workspace, candidate, author="importer", batch="tests", truth=truth, **labels)
