@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from epith_core.geometry import Box
+from epith_core.geometry import Box, Size
 from epith_core.images.colour import Pixels
 from epith_core.images.source import ImageSource
 
@@ -38,6 +38,16 @@ class Tissue:
         rows = ((np.arange(box.top, box.bottom) + 0.5) * ratio).astype(np.intp)
         columns = ((np.arange(box.left, box.right) + 0.5) * ratio).astype(np.intp)
         return self.cells.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+
+    def touched(self, grid: Size, downsample: float) -> NDArray[np.bool_]:
+        """Which cells of a coarser grid hold any tissue."""
+        cells = self.cells
+        for axis, count in enumerate(grid.box.shape):
+            edges = (
+                (np.arange(count + 1) * (downsample / self.downsample)).astype(np.intp).clip(0, cells.shape[axis] - 1)
+            )
+            cells = np.maximum.reduceat(cells, edges[:-1], axis) | cells.take(edges[1:], axis)
+        return cells.astype(bool)
 
 
 def find_tissue(image: ImageSource, microns_per_pixel: float, readers: Executor) -> Tissue:

@@ -1,0 +1,74 @@
+"""The compact network's and the dense EpithNets' forward passes, told in fused layers.
+
+Each takes a window's pixels and gives the logits of `cells`, a box of the window's output grid.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from epith_core.geometry import Box
+from epith_core.inference.integer_layers import LINEAR, RELU, Features, Layers, joined
+
+HEAD_VALUES_AT_ONCE = 500_000
+
+
+def compact_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:
+    features, stages = layers.conv(network.stem, pixels, RELU).pooled(network.pool), []
+    for stage in (network.stage4, network.stage8, network.stage16):
+        for block in stage:
+            inner = layers.conv(block.first, features, RELU)
+            if inner.values.shape != features.values.shape:
+                features = layers.conv(block.shortcut, features, LINEAR)
+            features = layers.conv(block.second, inner, RELU, plus=features)
+        stages.append(features)
+    features = layers.conv(network.top16, stages.pop(), LINEAR)
+    for block in (network.down8, network.down4):
+        features = layers.conv(block.lateral, stages.pop(), RELU, plus=features.enlarged())
+        features = layers.conv(block.blend, features, RELU)
+    return _head(network.head, features[cells.top : cells.bottom, cells.left : cells.right])
+
+
+def epithnet_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:
+    stride, blind = network.output_stride, network.blind_cells
+    patches = cells._replace(left=cells.left - blind, top=cells.top - blind)
+    overhang = (network.patch_px - stride) // 2
+    first, last = blind * stride - overhang, blind * stride - (network.patch_px - stride - overhang)
+    pixels = pixels[first : -last or None, first : -last or None]
+    outputs, levels = [], list[Features]()
+    for branch in network.branches:
+        features, wider, levels = _centre(pixels, network.patch_px - branch.patch_px), levels, []
+        for level, (conv, pool) in enumerate(zip(branch.convs, branch.pools, strict=True)):
+            features = layers.conv(conv, features, RELU)
+            if wider:
+                cropped = _centre(wider[level], branch.patch_px // branch.strides[level])
+                features = layers.conv(branch.joins[level], joined(cropped, features), RELU)
+            levels.append(features)
+            features = features.pooled(pool)
+        # The dense layers are nearly all of the work, so they see no margin.
+        dense = branch.dense[0]
+        step, reach = dense.stride[0], dense.dilation[0] * (dense.kernel_size[0] - 1) + 1
+        rows = slice(patches.top * step, (patches.top + cells.height - 1) * step + reach)
+        columns = slice(patches.left * step, (patches.left + cells.width - 1) * step + reach)
+        outputs.append(_dense(layers, branch.dense, features[rows, columns]))
+    return 2 * _head(network.head, _dense(layers, network.joint, joined(*outputs)) if len(outputs) > 1 else outputs[0])
+
+
+def _head(head: Any, features: Features) -> Tensor:
+    """In float32, a few rows at a time so that they stay in cache."""
+    weights = head.weight.flatten() * features.scale
+    rows = features.values.split(max(1, HEAD_VALUES_AT_ONCE // features.values[0].numel()))
+    logits: Tensor = torch.cat([each.float() @ weights for each in rows]) + (head.bias - features.zero @ weights)
+    return logits
+
+
+def _dense(layers: Layers, stack: Any, features: Features) -> Features:
+    for layer, activation in zip(stack[::3], stack[1::3], strict=True):
+        features = layers.conv(layer, features, activation.negative_slope)
+    return features
+
+
+def _centre(features: Features, side_less: int) -> Features:
+    trim = slice(side_less // 2, -(side_less // 2) or None)
+    return features[trim, trim]
