@@ -1,5 +1,6 @@
 """Epith's entry point: `streamlit run app.py`."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -7,10 +8,11 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from epith_core.errors import EpithError
-from epith_core.ui.context import workspace
-from epith_core.ui.guard import Guard
+from epith_core.ui.context import access, ask_for_name, reviewer, workspace
+from epith_core.ui.guard.middleware import Guard
 from epith_core.ui.routes import error_response, own_routes
 from epith_core.ui.text import show_error
+from epith_core.ui.welcome import welcome
 from epith_core.workspace.worker import workers
 
 
@@ -24,7 +26,13 @@ def main() -> None:
         st.Page("pages/models.py", title="Models"),
         st.Page("pages/export.py", title="Export"),
     ]
-    st.navigation(pages, position="top").run()
+    if access().sign_in:
+        pages.append(st.Page(st.logout, title="Sign out", url_path="sign-out"))
+    page = st.navigation(pages, position="top")
+    if reviewer():
+        page.run()
+    else:
+        ask_for_name()
 
 
 def explain(error: Exception) -> bool:
@@ -36,13 +44,19 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     with workers(workspace()):
+        welcome()
         yield
 
+
+try:
+    guard = Middleware(Guard, access())
+except EpithError as error:
+    sys.exit(f"Error: {error}")
 
 app = st.App(
     main,
     routes=own_routes(),
-    middleware=[Middleware(Guard)],
+    middleware=[guard],
     lifespan=lifespan,
     on_script_error=explain,
     exception_handlers={EpithError: error_response},

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
@@ -15,10 +16,14 @@ BUSY_TIMEOUT_SECONDS = 60
 WRITERS_LOCK_KEY = 0x45706974
 
 
+def sqlite_url(path: Path) -> URL:
+    return URL.create("sqlite", database=str(path))
+
+
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else create_engine(url, pool_pre_ping=True)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         # SQLite's own wait sleeps and retries, which starves some threads for seconds.
         self._writer = threading.Lock()
 
@@ -47,7 +52,18 @@ class Database:
         except (IntegrityError, ProgrammingError):
             raise
         except DatabaseError as error:
-            raise StorageError(f"The database could not be used: {error.orig}. Earlier work is unchanged.") from error
+            cause = str(error.orig).partition("\n")[0]
+            raise StorageError(
+                f"The database could not be used: {cause}. Check that it can be reached and that its disk has "
+                "free space, then try again. Earlier work is unchanged."
+            ) from error
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    try:
+        return create_engine(url, pool_pre_ping=True)
+    except ImportError as error:
+        raise StorageError('PostgreSQL needs its driver: pip install "epith[postgres]".') from error
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -59,7 +75,9 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Connection) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA journal_mode = TRUNCATE")
+        # Leaving WAL would rewrite a file that a newer release may own.
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            connection.execute("PRAGMA journal_mode = TRUNCATE")
         # SQLite's own lower() knows only ASCII, and names have accents.
         connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
 

@@ -1,12 +1,16 @@
 """What every page and route starts from: the workspace, and who is working."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import streamlit as st
 from starlette.requests import Request
 
+from epith_core.errors import InputError
+from epith_core.ui.guard.access import Access, choose_access
+from epith_core.ui.guard.sign_in import Visitor
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.people import REVIEWER_SETTING, checked_name, default_reviewer
+from epith_core.workspace.people import MAX_NAME_LENGTH, REVIEWER_SETTING, checked_name, default_reviewer
 
 
 @cache
@@ -14,24 +18,59 @@ def workspace() -> Workspace:
     return Workspace.open()
 
 
+@cache
+def access() -> Access:
+    return choose_access(workspace(), st.get_option("server.address"))
+
+
 def reviewer() -> str:
-    """The author of whatever this page saves."""
-    if "reviewer" not in st.session_state:
-        st.session_state.reviewer = default_reviewer(workspace())
+    """The author of whatever this page saves. Empty until a browser that came with the token has given a name."""
+    visitor = _visitor(st.context.headers)
+    if visitor and visitor.name:
+        return visitor.name
+    if not st.session_state.get("reviewer"):
+        known = workspace().setting(_name_setting(visitor)) if visitor else default_reviewer(workspace())
+        st.session_state.reviewer = known or ""
     return str(st.session_state.reviewer)
 
 
 def reviewer_field() -> None:
-    """The box in which reviewers give their name."""
+    """The box in which reviewers give their name, unless their provider has."""
+    visitor = _visitor(st.context.headers)
 
     def rename() -> None:
-        st.session_state.reviewer = checked_name(st.session_state.reviewer_field.strip() or reviewer())
-        workspace().save_setting(REVIEWER_SETTING, reviewer())
+        if typed := st.session_state.reviewer_field.strip():
+            st.session_state.reviewer = checked_name(typed)
+            workspace().save_setting(_name_setting(visitor), st.session_state.reviewer)
 
     st.session_state.reviewer_field = reviewer()
-    st.text_input("Reviewer", key="reviewer_field", on_change=rename, max_chars=200)
+    is_fixed = bool(visitor and visitor.name)
+    st.text_input("Reviewer", key="reviewer_field", on_change=rename, max_chars=MAX_NAME_LENGTH, disabled=is_fixed)
+
+
+def ask_for_name() -> None:
+    """Drafts go by name, so people who share a token must not share a default one."""
+    with st.columns(3)[1]:
+        st.subheader("What is your name?", anchor=False)
+        st.caption("It goes on your corrections and grades. This browser will remember it.")
+        reviewer_field()
+        st.button("Continue", type="primary")
 
 
 def request_reviewer(request: Request, claimed: str) -> str:
     """The author of whatever a route saves, given the name that its page was showing."""
-    return checked_name(claimed)
+    visitor = _visitor(request.headers)
+    return visitor.name if visitor and visitor.name else checked_name(claimed)
+
+
+def _visitor(headers: Mapping[str, str]) -> Visitor | None:
+    """None where nobody signs in. A page that was open when its visitor lost access stops here."""
+    sign_in = access().sign_in
+    visitor = sign_in.visitor(headers) if sign_in else None
+    if sign_in and visitor is None:
+        raise InputError("You are no longer signed in. Reload the page to sign in.")
+    return visitor
+
+
+def _name_setting(visitor: Visitor | None) -> str:
+    return f"{REVIEWER_SETTING}:{visitor.key}" if visitor else REVIEWER_SETTING

@@ -1,20 +1,27 @@
 """A workspace: one folder with the database, the uploaded originals and trained models."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
+from uuid import uuid4
 
 from filelock import FileLock
 from platformdirs import user_data_path
 from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
-from epith_core.errors import StorageError
+from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
-from epith_core.store.database import Database
-from epith_core.store.tables import Setting
+from epith_core.store.copying import take_snapshot
+from epith_core.store.database import Database, sqlite_url
+from epith_core.store.tables import Setting, now
+
+DATABASE_FILE = "epith.db"
+TOKEN_FILE = "access-token"
 
 
 def default_home() -> Path:
@@ -23,20 +30,46 @@ def default_home() -> Path:
 
 def database_url(home: Path) -> URL:
     chosen = os.environ.get("EPITH_DATABASE_URL")
-    return make_url(chosen) if chosen else URL.create("sqlite", database=str(home / "epith.db"))
+    if not chosen:
+        return sqlite_url(home / DATABASE_FILE)
+    with suppress(ArgumentError, ValueError):
+        url = make_url(chosen)
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            return url.set(drivername="postgresql+psycopg")
+    raise InputError("EPITH_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
 
 
 @contextmanager
-def storage_errors() -> Iterator[None]:
+def storage_errors(what: str = "The workspace") -> Iterator[None]:
     """Report a full disk and its like in the user's terms."""
     try:
         yield
     except OSError as error:
-        raise StorageError(f"The workspace could not be written: {error}. Earlier work is unchanged.") from error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "the disk is full. Free some space, then try again" if is_full else error
+        raise StorageError(f"{what} could not be written: {cause}. Earlier work is unchanged.") from error
+
+
+def rename_durably(staged: Path, target: Path) -> None:
+    """Rename a file or folder into place, such that a power cut can neither damage it nor take it back."""
+    for file in staged.rglob("*") if staged.is_dir() else [staged]:
+        if file.is_file():
+            with file.open("rb+") as opened:
+                os.fsync(opened.fileno())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staged.replace(target)
+    # Windows and some network disks cannot flush a folder.
+    with suppress(OSError):
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 class Workspace:
     def __init__(self, home: Path) -> None:
+        """This touches neither the folder nor the database; `open` does."""
         self.home = home
         self.database = Database(database_url(home))
 
@@ -47,8 +80,8 @@ class Workspace:
         with storage_errors():
             workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             if migrations.stored_revision(workspace.database) != migrations.SCHEMA_REVISION:
-                with workspace.lock("migration"):
-                    migrations.upgrade(workspace.database)
+                workspace._upgrade()
+        workspace._clear_abandoned_staging()
         return workspace
 
     def close(self) -> None:
@@ -67,17 +100,13 @@ class Workspace:
     @contextmanager
     def staging(self) -> Iterator[Path]:
         """A temporary folder on the workspace's disk, from which a finished file can be renamed into place."""
-        with storage_errors(), TemporaryDirectory(dir=self.folder("scratch"), ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        with storage_errors():
+            folder = self.folder("scratch") / f"staging-{uuid4().hex}"
+            with _holding(folder):
+                folder.mkdir()
+                yield folder
 
-    def keep(self, staged: Path, target: Path) -> None:
-        """Rename a staged file or folder into place, once a power cut can no longer damage it."""
-        for file in staged.rglob("*") if staged.is_dir() else [staged]:
-            if file.is_file():
-                with file.open("rb+") as opened:
-                    os.fsync(opened.fileno())
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staged.replace(target)
+    keep = staticmethod(rename_durably)
 
     def setting(self, key: str) -> str | None:
         with self.database.read() as session:
@@ -87,3 +116,34 @@ class Workspace:
     def save_setting(self, key: str, value: str) -> None:
         with self.database.write() as session:
             session.merge(Setting(key=key, value=value))
+
+    def _upgrade(self) -> None:
+        with self.lock("migration"):
+            revision = migrations.stored_revision(self.database)
+            if revision == migrations.SCHEMA_REVISION:
+                return
+            if revision is not None:
+                # Migrations change only the database, so the originals need no copy.
+                with self.staging() as staging:
+                    take_snapshot(self.database, staging / DATABASE_FILE)
+                    name = f"schema-{revision}-{now():%Y%m%d-%H%M%S}.db"
+                    self.keep(staging / DATABASE_FILE, self.folder("backups") / name)
+            migrations.upgrade(self.database)
+
+    def _clear_abandoned_staging(self) -> None:
+        for folder in {entry.with_suffix("") for entry in self.home.glob("scratch/staging-*")}:
+            with suppress(OSError), _holding(folder, wait_seconds=0):
+                pass
+
+
+@contextmanager
+def _holding(folder: Path, wait_seconds: float = -1) -> Iterator[None]:
+    """Mark a staging folder as in use, and remove it afterwards. A crash lifts the mark."""
+    mark = folder.with_suffix(".lock")
+    with FileLock(mark, timeout=wait_seconds, thread_local=False):
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        mark.unlink()

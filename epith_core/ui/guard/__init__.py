@@ -1,0 +1,1 @@
+"""Who may reach the app: the checks on other sites, and signing in."""
