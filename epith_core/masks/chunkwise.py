@@ -1,11 +1,12 @@
-"""Chunk-wise work on whole rasters: combining them pixel by pixel, and visiting chunks with a margin."""
+"""Chunk-wise work on whole rasters: combining, searching and resampling them."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from epith_core.masks.raster import ChunkKey, Raster
+from epith_core.geometry import Box
+from epith_core.masks.raster import Bytes2D, ChunkKey, Raster
 
 
 def combine(function: Callable[..., NDArray[np.uint8] | NDArray[np.bool_]], *rasters: Raster) -> Raster:
@@ -32,3 +33,15 @@ def has_flags(mask: Raster, flags: int) -> bool:
     """Whether any pixel has any of them."""
     keys = mask.keys_in(mask.size.box) if mask.fill & flags else mask.chunks
     return any((mask.chunk(key) & flags).any() for key in keys)
+
+
+def resampled(mask: Raster, box: Box, cell_px: float) -> Bytes2D:
+    """The pixel at the centre of each cell of `box`, which is in a grid whose cells are `cell_px` mask pixels wide."""
+    step = max(1, int(cell_px / 2))
+    cells = mask.size.reduced(step)
+    columns, rows = (
+        np.minimum((np.arange(start, stop) + 0.5) * cell_px / step, count - 1).astype(int)
+        for start, stop, count in ((box.left, box.right, cells.width), (box.top, box.bottom, cells.height))
+    )
+    window = mask.read(Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1), step)
+    return np.ascontiguousarray(window[rows - rows[0]][:, columns - columns[0]])

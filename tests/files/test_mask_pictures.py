@@ -132,17 +132,31 @@ def test_a_class_one_pixel_wide_is_still_a_class_and_can_be_ignored(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "clear"),
+    ("files", "chosen", "epithelium", "undecided"),
     [
-        ([["0", "1"], ["0", "255"], ["0"], ["0", "#ff0000"], ["Tumor", "Ignore*"]], True),
-        ([["0", "1"], ["0", "2"]], False),
-        ([["Tumor"], ["Gland"]], False),
-        ([["Stroma"]], False),
-        ([["Epithelium", "Tumor"]], False),
+        ("0 1 / 0 255 / 0 / 0 #ff0000 / Tumor Ignore*", "", "1 255 #ff0000 Tumor", ""),
+        ("0 1 / 0 2 / 0 255", "", "255", "1 2"),
+        ("0 1 255 / 0 255", "", "", "1 255"),
+        ("Tumor / Gland", "", "", "Tumor Gland"),
+        ("Stroma", "", "", "Stroma"),
+        ("Epithelium Tumor", "", "", "Epithelium Tumor"),
+        ("0 1 / 0 2 / 0 255", "2", "2 255", ""),
+        ("0 1 255 / 0 255", "1", "1", ""),
+        ("Tumor Stroma / Gland / 0 1", "tumor", "Tumor 1", ""),
+        ("0 1 2 3 / 0 1 Ignore*", "*", "1 2 3", ""),
     ],
 )
-def test_the_whole_batch_decides_whether_its_classes_are_clear(files, clear):
-    assert (ClassRoles().completed(files) is not None) == clear
+def test_the_whole_batch_decides_what_its_classes_mean(files, chosen, epithelium, undecided):
+    names = set(files.split()) - {"/"}
+    given = ClassRoles(dict.fromkeys(chosen.split(), Role.EPITHELIUM))
+    roles = given.completed(classes.split() for classes in files.split("/"))
+    assert {name for name in names if roles.of(name) == Role.EPITHELIUM} == set(epithelium.split())
+    assert set(roles.undecided(names)) == set(undecided.split())
+
+
+def test_a_mistyped_class_is_refused_rather_than_giving_empty_truths():
+    with pytest.raises(InputError, match=r"No mask has the class tumour\. Their classes are: stroma, tumor"):
+        ClassRoles({"Tumour": Role.EPITHELIUM}).completed([["Tumor", "Stroma"]])
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.bmp"])

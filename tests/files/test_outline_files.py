@@ -105,7 +105,7 @@ def test_the_user_says_which_class_and_points_lines_and_cells_are_counted(saved)
             feature([[0, 0], [9, 9]], kind="LineString"),
         ]
     )
-    with pytest.raises(InputError, match=r"which class is epithelium \(Tumor, Stroma\)"):
+    with pytest.raises(InputError, match=r"which class is epithelium \(Stroma, Tumor\)"):
         read_mask(path, GRID)
     assert np.bincount(read_mask(path, GRID, TUMOUR).read().ravel())[1:].tolist() == [2400, 400]
     assert sorted(open_mask(path).check(GRID)) == [

@@ -8,9 +8,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from epith_core.errors import InputError
+
 EPITHELIUM_CLASS, IGNORED_CLASS, REVIEWED_CLASS = "Epithelium", "Ignore*", "Reviewed*"
 UNCLASSIFIED = "Unclassified"
 BLACK, WHITE = "0", "255"
+EVERY_CLASS = "*"
 
 
 class Role(StrEnum):
@@ -29,6 +32,7 @@ _USUAL_ROLES = {
     # These go around areas of interest, and say nothing about what is inside.
     **dict.fromkeys(["region*", "roi", "tissue"], Role.LEFT_OUT),
 }
+_PLAIN = {WHITE, EPITHELIUM_CLASS.casefold()}
 _NEVER_ASSUMED = {"stroma", "necrosis", "immune cells", "negative", "other", "background"}
 
 
@@ -37,6 +41,7 @@ class ClassRoles:
     """The roles that were given; any other class has its usual one. Letter case does not matter."""
 
     given: Mapping[str, Role] = field(default_factory=dict)
+    """`EVERY_CLASS` stands for all that have no other role, as where each gland has a number of its own."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "given", {name.casefold(): Role(role) for name, role in self.given.items()})
@@ -44,21 +49,38 @@ class ClassRoles:
     def of(self, name: str) -> Role:
         return self.given.get(name.casefold()) or _USUAL_ROLES.get(name.casefold(), Role.OTHER)
 
-    def completed(self, files: Iterable[Collection[str]]) -> "ClassRoles | None":
-        """These roles with the epithelium's filled in, from the classes of each file; None if the user must say.
+    def completed(self, files: Iterable[Collection[str]]) -> "ClassRoles":
+        """These roles, and those that the classes of each file make plain. Any other class stays `undecided`.
 
         The whole batch decides: a file that holds only class 2 is not plain if its neighbour holds 1 and 2.
         """
-        if Role.EPITHELIUM in self.given.values():
-            return self
-        open_classes = [self.undecided(classes) for classes in files]
-        names = {name.casefold() for classes in open_classes for name in classes}
-        telling = names - {WHITE, EPITHELIUM_CLASS.casefold(), UNCLASSIFIED.casefold()}
-        kinds = Counter((name.isdigit(), name.startswith("#")) for name in telling)
-        if any(count > 1 for count in [*map(len, open_classes), *kinds.values()]) or names & _NEVER_ASSUMED:
-            return None
-        return ClassRoles({**self.given, **dict.fromkeys(names, Role.EPITHELIUM)})
+        found = [{name.casefold() for name in classes} for classes in files]
+        names = set().union(*found)
+        chosen = {name for name, role in self.given.items() if role == Role.EPITHELIUM}
+        open_names = set(self.undecided(names))
+        if EVERY_CLASS in self.given:
+            return ClassRoles({**self.given, **dict.fromkeys(open_names, self.given[EVERY_CLASS])})
+        if chosen and open_names and not chosen & names:
+            raise InputError(f"No mask has the class {listed(chosen)}. Their classes are: {listed(open_names)}.")
+        rivals = [classes & (open_names | chosen) for classes in found]
+        contested = set().union(*(classes for classes in rivals if len(classes) > 1))
+        telling = (open_names | chosen) - _PLAIN
+        kinds = Counter(map(_kind, telling))
+        contested |= {name for name in telling if kinds[_kind(name)] > 1} | _NEVER_ASSUMED
+        roles = dict.fromkeys(open_names - contested, Role.EPITHELIUM)
+        if chosen:
+            roles |= dict.fromkeys(open_names & contested, Role.OTHER)
+        return ClassRoles({**self.given, **roles})
 
     def undecided(self, classes: Iterable[str]) -> list[str]:
         """Those that have neither a given role nor a usual one."""
         return [name for name in classes if name.casefold() not in self.given and name.casefold() not in _USUAL_ROLES]
+
+
+def listed(names: Collection[str], most: int = 12) -> str:
+    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _kind(name: str) -> tuple[bool, bool]:
+    """A value, a colour and a word come from different programs, so they are not rivals."""
+    return name.isdigit(), name.startswith("#")

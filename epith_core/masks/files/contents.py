@@ -1,13 +1,21 @@
 """What every kind of mask file offers once it is open."""
 
-from typing import Protocol
+from typing import ClassVar, Protocol
 
+from epith_core.geometry import Size
 from epith_core.masks.files.classes import ClassRoles
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.raster import Raster
 
 
 class MaskFile(Protocol):
+    name: str
+    is_picture: ClassVar[bool]
+
+    @property
+    def size(self) -> Size:
+        """A picture's own, or as far as outlines reach."""
+
     @property
     def classes(self) -> tuple[str, ...]: ...
 

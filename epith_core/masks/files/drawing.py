@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
 from epith_core.errors import InputError
+from epith_core.geometry import Size
 from epith_core.masks.chunkwise import combine
 from epith_core.masks.files.classes import ClassRoles, Role
 from epith_core.masks.files.grid import MaskGrid
@@ -22,6 +24,7 @@ _FARTHEST_PX = 1e9
 
 @dataclass
 class Drawing:
+    is_picture: ClassVar[bool] = False
     name: str
     from_bounds: bool
     """Its coordinates count from the corner of the slide's scanned area, not the slide's own."""
@@ -32,6 +35,11 @@ class Drawing:
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(self.shapes)
+
+    @property
+    def size(self) -> Size:
+        corners = shapely.get_coordinates(self.all_shapes)
+        return Size(*np.ceil(corners.max(axis=0, initial=0)).astype(int).tolist())
 
     @property
     def all_shapes(self) -> list[shapely.Geometry]:
@@ -51,9 +59,8 @@ class Drawing:
         inside = shapely.area(shapely.intersection(shapes, shapely.box(*grid.size.box))).sum()
         outside_share = 1 - inside / shapely.area(shapes).sum()
         if outside_share > 0.5:
-            right, bottom = shapely.total_bounds(shapes)[2:] * grid.downsample
             raise InputError(
-                f"{self.name} has outlines as far as {right:.0f} × {bottom:.0f} px, but its image is only "
+                f"{self.name} has outlines as far as {self.size.width} × {self.size.height} px, but its image is only "
                 f"{grid.image_size.width} × {grid.image_size.height} px. Were they drawn on another image?"
             )
         if outside_share > 0.01:

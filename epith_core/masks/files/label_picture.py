@@ -1,6 +1,7 @@
 """A mask kept as a picture whose values or colours are its classes."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,10 @@ _FLAGS = {Role.EPITHELIUM: EPITHELIUM, Role.IGNORED: IGNORED, Role.LEFT_OUT: IGN
 
 
 class LabelPicture:
+    is_picture: ClassVar[bool] = True
+
     def __init__(self, path: Path) -> None:
-        self._name = path.name
+        self.name = path.name
         self._pixels = LabelPixels(path)
         self.size = self._pixels.size
         found = histogram(self._pixels.bands())
@@ -32,7 +35,7 @@ class LabelPicture:
 
     def check(self, grid: MaskGrid) -> list[str]:
         factor = self._reduction(grid)
-        return [f"{self._name} is {factor} times smaller than its image, and is enlarged."] * (factor > grid.downsample)
+        return [f"{self.name} is {factor} times smaller than its image, and is enlarged."] * (factor > grid.downsample)
 
     def draw(self, grid: MaskGrid, roles: ClassRoles, complete: bool) -> Raster:
         factor = self._reduction(grid)
@@ -74,7 +77,7 @@ class LabelPicture:
         slack = factor if is_slide(grid.image_size) else 1
         if any(abs(side * factor - whole) >= slack for side, whole in zip(self.size, grid.image_size, strict=True)):
             raise InputError(
-                f"{self._name} is {self.size.width} × {self.size.height} px, but its image is "
+                f"{self.name} is {self.size.width} × {self.size.height} px, but its image is "
                 f"{grid.image_size.width} × {grid.image_size.height} px. Export the mask at the image's size."
             )
         return factor

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from epith_core.masks.files.classes import BLACK, WHITE
 from epith_core.masks.files.label_pixels import Codes
 
-MOST_VALUES = 70_000
+_MOST_VALUES = 70_000
+_SAMPLE = 2048
 _FEW_VALUES = 16
 _BRIGHT = 64
 """Pictures whose values all lie below this hold class numbers, which are never blended."""
@@ -30,8 +31,10 @@ def histogram(bands: Iterable[Codes]) -> Histogram | None:
     for band in bands:
         pixels = band.ravel()
         starts = np.append(0, np.flatnonzero(pixels[1:] != pixels[:-1]) + 1)
+        if len(np.unique(pixels[:: len(pixels) // _SAMPLE + 1])) > _SAMPLE / 2 and len(starts) > len(pixels) / 2:
+            return None
         codes, places = np.unique(pixels[starts], return_inverse=True)
-        if len(codes) > MOST_VALUES:
+        if len(codes) > _MOST_VALUES:
             return None
         counts = np.bincount(places, np.diff(starts, append=len(pixels)))
         parts.append((codes, counts, np.isin(codes, _solid_codes(band) if len(codes) > 2 else codes)))

@@ -14,16 +14,16 @@ def stem_of(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
-def safe_stem(name: str) -> str:
-    """The name without its extension, and without anything that could leave a folder or hide the file."""
-    stem = _FORBIDDEN.sub("_", unicodedata.normalize("NFC", stem_of(name))).strip(". ")
+def safe_stem(stem: str) -> str:
+    """Without anything that could leave a folder or hide the file."""
+    stem = _FORBIDDEN.sub("_", unicodedata.normalize("NFC", stem)).strip(". ")
     stem = stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")
     return f"_{stem}" if not stem or _WINDOWS_DEVICE.match(stem) else stem
 
 
 def unique_stems(names: Iterable[str]) -> list[str]:
     """A `safe_stem` for each name. Repeats, in any letter case, get -2, -3 and so on."""
-    stems = [safe_stem(name) for name in names]
+    stems = [safe_stem(stem_of(name)) for name in names]
     taken = {stem.casefold() for stem in stems}
     last_numbers: dict[str, int] = {}
     for place, stem in enumerate(stems):

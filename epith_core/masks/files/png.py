@@ -1,10 +1,12 @@
-"""Writes a mask of any size as a black and white PNG, a band of rows at a time."""
+"""Writes PNGs. A mask of any size goes out in black and white, a band of rows at a time."""
 
 import struct
 import zlib
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from epith_core.geometry import Box
 from epith_core.masks.mask import EPITHELIUM
@@ -28,3 +30,8 @@ def png_bytes(mask: Raster, flags: int = EPITHELIUM) -> Iterator[bytes]:
 
 def _section(kind: bytes, content: bytes) -> bytes:
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+
+def picture_png(pixels: NDArray[np.uint8]) -> bytes:
+    """A grey or RGB picture that is small enough to hold."""
+    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -8,7 +8,7 @@ import numpy as np
 from epith_core.errors import InputError
 from epith_core.limits import MAX_FILE_BYTES, MAX_VERTICES
 from epith_core.masks.chunkwise import combine
-from epith_core.masks.files.classes import BLACK, ClassRoles, Role
+from epith_core.masks.files.classes import BLACK, ClassRoles, Role, listed
 from epith_core.masks.files.contents import MaskFile
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.mask import EPITHELIUM
@@ -45,30 +45,27 @@ def open_mask(path: Path) -> MaskFile:
 
 def read_mask(path: Path, grid: MaskGrid, roles: ClassRoles | None = None) -> Raster:
     """One file on its own, with its outlines taken as complete."""
-    return draw_alone(open_mask(path), path.name, grid, roles or ClassRoles())
+    file = open_mask(path)
+    return draw_checked(file, grid, (roles or ClassRoles()).completed([file.classes]), complete=True)[0]
 
 
-def draw_alone(file: MaskFile, name: str, grid: MaskGrid, roles: ClassRoles) -> Raster:
-    file.check(grid)
-    completed = roles.completed([file.classes])
-    if completed is None:
-        raise InputError(unclear_classes(name, roles.undecided(file.classes)))
-    return file.draw(grid, completed, complete=True)
+def draw_checked(file: MaskFile, grid: MaskGrid, roles: ClassRoles, complete: bool) -> tuple[Raster, list[str]]:
+    """The mask and the notices about it. It is refused if it does not fit, or has a class without a role."""
+    notices = file.check(grid)
+    if unclear := roles.undecided(file.classes):
+        raise InputError(
+            f"{file.name}: it is not clear which class is epithelium ({listed(unclear)}). Say which with --epithelium."
+        )
+    return file.draw(grid, roles, complete), notices
 
 
 def flagged(mask: Raster, file: MaskFile, grid: MaskGrid, flag: int, *, instead_of: int = 0) -> Raster:
     """`mask` with a flag set, and others cleared, wherever `file` has anything but background."""
-    file.check(grid)
     everything = ClassRoles(dict.fromkeys(set(file.classes) - {BLACK}, Role.EPITHELIUM))
-    marked = file.draw(grid, everything, complete=True)
+    marked, _ = draw_checked(file, grid, everything, complete=True)
     return combine(
         lambda pixels, marks: np.where(marks & EPITHELIUM, pixels & ~np.uint8(instead_of) | flag, pixels), mask, marked
     )
-
-
-def unclear_classes(name: str, classes: list[str]) -> str:
-    listed = ", ".join(classes[:12]) + (f" and {len(classes) - 12:,} more" if len(classes) > 12 else "")
-    return f"{name}: it is not clear which class is epithelium ({listed}). Say which with --epithelium."
 
 
 def _check_vertices(path: Path, opener: bytes) -> None:

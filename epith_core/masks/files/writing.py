@@ -37,6 +37,11 @@ class OutputFile(NamedTuple):
             raise StorageError(f"{path} could not be written: {error.strerror}.") from error
 
 
+def unknown_area_files(stem: str) -> dict[str, int]:
+    """The names of the PNGs that may go with a PNG truth, and the flags that each shows."""
+    return {f"{IGNORE_FOLDER}/{stem}_mask.png": UNKNOWN, f"{UNREVIEWED_FOLDER}/{stem}_mask.png": UNREVIEWED}
+
+
 def mask_files(
     stem: str, mask: Raster, grid: MaskGrid, mask_format: MaskFormat | None = None, *, truth: bool = False
 ) -> Iterator[OutputFile]:
@@ -49,6 +54,6 @@ def mask_files(
         yield OutputFile(f"{stem}.geojson", geojson_bytes(mask, grid, with_reviewed=with_reviewed))
         return
     yield OutputFile(f"{stem}_mask.png", png_bytes(mask))
-    for folder, flags in ((IGNORE_FOLDER, UNKNOWN), (UNREVIEWED_FOLDER, UNREVIEWED)):
+    for name, flags in unknown_area_files(stem).items():
         if truth and has_flags(mask, flags):
-            yield OutputFile(f"{folder}/{stem}_mask.png", png_bytes(mask, flags))
+            yield OutputFile(name, png_bytes(mask, flags))

@@ -1,0 +1,88 @@
+"""`epith export`."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from epith_core.cli.console import finish, progress_bar
+from epith_core.grading.grades import Grade
+
+if TYPE_CHECKING:
+    from epith_core.store.images import ImageFilter
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command a `wanted` argument."""
+
+    @click.option("--search", default="", metavar="TEXT", help="Only images with this in their name or case.")
+    @click.option("--status", multiple=True, type=click.Choice(["new", "predicted", "draft", "approved"]))
+    @click.option("--grade", multiple=True, type=click.Choice(list(map(str, Grade)), case_sensitive=False))
+    @wraps(command)
+    def filtered(search: str, status: tuple[str, ...], grade: tuple[str, ...], **options: Any) -> None:
+        from epith_core.store.images import ImageFilter, Status
+
+        command(wanted=ImageFilter(search, tuple(map(Status, status)), grade), **options)
+
+    return filtered
+
+
+@click.group()
+def export() -> None:
+    """Write the workspace's results to files."""
+
+
+@export.command()
+@click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
+@_filter_options
+def metrics(file: Path, wanted: "ImageFilter") -> None:
+    """A row for each image and model, with its grade and scores."""
+    from epith_core.masks.files.writing import OutputFile
+    from epith_core.workspace.exporting.table import metrics_csv
+    from epith_core.workspace.home import Workspace
+
+    OutputFile(file.name, [metrics_csv(Workspace.open(), wanted)]).save_in(file.parent)
+
+
+@export.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["png", "geojson", "overlay", "nnunet"]),
+    help="By default, png for a picture and geojson for a slide.",
+)
+@click.option(
+    "--source",
+    type=click.Choice(["truth", "prediction", "both"]),
+    help="By default the approved truth; an overlay shows both.",
+)
+@click.option("--model", metavar="M", help="Whose predictions; by default the current model's.")
+@click.option(
+    "--mpp", type=float, metavar="X", help="Microns per pixel of a training set; by default its masks' median."
+)
+@_filter_options
+def masks(
+    folder: Path,
+    format_name: str | None,
+    source: str | None,
+    model: str | None,
+    mpp: float | None,
+    wanted: "ImageFilter",
+) -> None:
+    """Masks, QuPath outlines, overlay pictures, or a training set for nnU-Net."""
+    from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
+    from epith_core.workspace.exporting.running import Export
+    from epith_core.workspace.home import Workspace
+
+    chosen = Format(format_name or Format.AUTO)
+    usual = Source.PREDICTION if model and chosen != Format.OVERLAY else SOURCES[chosen][0]
+    request = ExportRequest(chosen, Source(source or usual), wanted, model, mpp)
+    with progress_bar("Exporting") as report:
+        work = Export(Workspace.open(), request, report)
+        work.to_folder(folder)
+    for line in [*work.notices, f"Images exported to {folder}: {work.exported}."]:
+        click.echo(line)
+    finish(work.failures)

@@ -1,0 +1,78 @@
+"""A picture for a paper or a talk: the tissue with its outlines, a key and a scale bar."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from epith_core.masks.mask import is_epithelium, is_known
+from epith_core.masks.raster import Bytes2D
+
+Pixels = NDArray[np.uint8]
+PREDICTION_COLOUR, TRUTH_COLOUR = (0, 190, 60), (0, 70, 255)
+_BLACK, _WHITE, _HATCH = (0, 0, 0), (255, 255, 255), (110, 110, 110)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_overlay(
+    tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | None, units_per_pixel: float, unit: str
+) -> Pixels:
+    """All three have one shape. The key and the bar go in a strip below, where they hide no tissue."""
+    picture, line_px = tissue.copy(), max(2, round(max(tissue.shape) / 500))
+    key = []
+    # One line lies inside its outline and the other outside, so both show where they agree.
+    if prediction is not None:
+        inside = is_epithelium(prediction)
+        picture[inside & _near(~inside, line_px)] = PREDICTION_COLOUR
+        key.append(("Prediction", PREDICTION_COLOUR))
+    if truth is not None:
+        known, inside = is_known(truth), is_epithelium(truth)
+        picture[~inside & known & _near(inside & known, line_px)] = TRUTH_COLOUR
+        key.append(("Ground truth", TRUTH_COLOUR))
+        if not known.all():
+            diagonals = np.add.outer(*(np.arange(side, dtype=np.int32) for side in known.shape))
+            picture[~known & (diagonals % (8 * line_px) < line_px // 2 + 1)] = _HATCH
+            key.append(("Unknown", _HATCH))
+    width = max(picture.shape[1], 600)
+    picture = np.pad(picture, ((0, 0), (0, width - picture.shape[1]), (0, 0)), constant_values=255)
+    return np.concatenate([picture, _strip(width, key, units_per_pixel, unit)])
+
+
+def scale_bar(width_px: int, units_per_pixel: float, unit: str) -> tuple[int, str]:
+    """The length in pixels, and the label, of the longest round bar that takes at most a fifth of the width."""
+    most = width_px * units_per_pixel / 5
+    power = 10 ** math.floor(math.log10(most))
+    length = max(step * power for step in (1, 2, 5) if step * power <= most * (1 + 1e-9))
+    label = f"{length / 1000:g} mm" if unit == "µm" and length >= 1000 else f"{length:g} {unit}"
+    return round(length / units_per_pixel), label
+
+
+def _near(pixels: NDArray[np.bool_], radius_px: int) -> NDArray[np.bool_]:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1,) * 2)
+    return cv2.dilate(pixels.view(np.uint8), disc) > 0
+
+
+def _strip(width: int, key: list[tuple[str, tuple[int, int, int]]], units_per_pixel: float, unit: str) -> Pixels:
+    em = width // 50
+    strip = np.full((em * 5 // 2, width, 3), _WHITE, np.uint8)
+    middle, size = len(strip) // 2, cv2.getFontScaleFromHeight(_FONT, em)
+
+    def text_width(text: str) -> int:
+        return cv2.getTextSize(text, _FONT, size, 1)[0][0]
+
+    def write(text: str, left: int) -> None:
+        cv2.putText(strip, text, (left, middle + em * 3 // 8), _FONT, size, _BLACK, 1, cv2.LINE_AA)
+
+    def bar(left: int, length: int, colour: tuple[int, int, int]) -> None:
+        strip[middle - em // 6 : middle + em // 6, left : left + length] = colour
+
+    left = em
+    for text, colour in key:
+        bar(left, em * 3 // 2, colour)
+        write(text, left + 2 * em)
+        left += text_width(text) + em * 7 // 2
+    length_px, label = scale_bar(width, units_per_pixel, unit)
+    bar(width - em - length_px, length_px, _BLACK)
+    write(label, width - em * 3 // 2 - length_px - text_width(label))
+    return strip

@@ -1,0 +1,1 @@
+"""Taking results out: the metrics table, masks, outlines, overlay pictures and training sets."""

@@ -1,0 +1,115 @@
+"""A training set in nnU-Net v2's layout, at one scale."""
+
+import json
+import math
+import re
+import statistics
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from itertools import pairwise, product
+
+import numpy as np
+import pandas as pd
+
+from epith_core.geometry import Box
+from epith_core.masks.chunkwise import combine, resampled
+from epith_core.masks.components import objects
+from epith_core.masks.files.png import picture_png
+from epith_core.masks.files.writing import OutputFile
+from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known
+from epith_core.masks.raster import Raster
+from epith_core.workspace.exporting.selection import Chosen
+from epith_core.workspace.exporting.spreadsheet import csv_bytes
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.originals import open_own_source
+from epith_core.workspace.splits import case_splits
+from epith_core.workspace.truth import truth_mask
+
+LABELS = {"background": 0, "epithelium": 1, "ignore": 2}
+LONGEST_SIDE_PX = 4096
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A row of grades.csv. Its place is in the original image's pixels."""
+
+    identifier: str
+    image: str
+    case: str | None
+    cin_grade: str | None
+    split: str
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+class TrainingSet:
+    def __init__(self, workspace: Workspace, chosen: Sequence[Chosen], microns_per_pixel: float | None) -> None:
+        self._workspace, self._splits = workspace, case_splits(workspace)
+        self._pieces: list[Piece] = []
+        self.microns_per_pixel = microns_per_pixel or statistics.median_low(
+            each.image.working_microns_per_pixel * each.image.mask_downsample for each in chosen
+        )
+
+    def pieces_of(self, chosen: Chosen) -> Iterator[OutputFile]:
+        image, mask = chosen.image, truth_mask(self._workspace, chosen.image)
+        assert mask is not None
+        split = self._splits[image.id]
+        part, downsample = "Ts" if split == "test" else "Tr", self.microns_per_pixel / image.working_microns_per_pixel
+        cell_px = downsample / image.mask_downsample
+        # nnU-Net reads meaning into dots and underscores, and not every tool of its takes accents.
+        plain = re.sub(
+            r"[^A-Za-z0-9]+", "-", unicodedata.normalize("NFKD", chosen.stem).encode("ascii", "ignore").decode()
+        )
+        boxes = _boxes(mask, cell_px, image.size.reduced(downsample).box)
+        with closing(open_own_source(self._workspace, image)) as source:
+            for number, box in enumerate(boxes, 1):
+                flags = resampled(mask, box, cell_px)
+                if not is_known(flags).any():
+                    continue
+                identifier = "-".join(filter(None, [plain.strip("-"), f"i{image.id}", f"r{number}" * (len(boxes) > 1)]))
+                labels = np.where(is_known(flags), is_epithelium(flags), np.uint8(LABELS["ignore"]))
+                yield OutputFile(f"images{part}/{identifier}_0000.png", [picture_png(source.read(box, downsample))])
+                yield OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)])
+                place = box.scaled(downsample).intersect(image.size.box)
+                self._pieces.append(
+                    Piece(identifier, image.name, image.case, image.grade, split, *place[:2], *place.size)
+                )
+
+    def descriptions(self) -> Iterator[OutputFile]:
+        """Of the pieces given so far."""
+        train, validation = (
+            [p.identifier for p in self._pieces if p.split == split] for split in ("train", "validation")
+        )
+        dataset = {
+            "channel_names": {"0": "R", "1": "G", "2": "B"},
+            "labels": LABELS,
+            "numTraining": len(train) + len(validation),
+            "file_ending": ".png",
+            "description": f"Epithelium in H&E, at {self.microns_per_pixel:g} microns per pixel",
+            "microns_per_pixel": self.microns_per_pixel,
+        }
+        yield OutputFile("dataset.json", [json.dumps(dataset, indent=2).encode()])
+        yield OutputFile("splits_final.json", [json.dumps([{"train": train, "val": validation}], indent=2).encode()])
+        yield OutputFile("grades.csv", [csv_bytes(pd.DataFrame(map(asdict, self._pieces)))])
+
+    @property
+    def lacks_validation(self) -> bool:
+        return all(piece.split != "validation" for piece in self._pieces)
+
+
+def _boxes(mask: Raster, cell_px: float, whole: Box) -> list[Box]:
+    """Around each reviewed region, in the training set's grid, cut evenly into pieces that are not too long."""
+    regions = objects(combine(lambda pixels: pixels & UNREVIEWED == 0, mask))
+    boxes = []
+    for number in range(len(regions)):
+        left, top, right, bottom = regions.box(number).scaled(1 / cell_px).intersect(whole)
+        across, down = (
+            np.linspace(start, stop, math.ceil((stop - start) / LONGEST_SIDE_PX) + 1).astype(int).tolist()
+            for start, stop in ((left, right), (top, bottom))
+        )
+        boxes += [Box(x[0], y[0], x[1], y[1]) for y, x in product(pairwise(down), pairwise(across))]
+    return boxes

@@ -1,0 +1,56 @@
+"""An image's own files: its mask, or its overlay picture."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import cv2
+import numpy as np
+
+from epith_core.geometry import Box
+from epith_core.masks.chunkwise import resampled
+from epith_core.masks.files.overlay import draw_overlay
+from epith_core.masks.files.png import picture_png
+from epith_core.masks.files.writing import MaskFormat, OutputFile, mask_files
+from epith_core.masks.raster import Raster
+from epith_core.workspace.exporting.selection import Chosen
+from epith_core.workspace.grids import mask_grid
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.originals import open_own_source
+from epith_core.workspace.predictions import predicted_mask
+from epith_core.workspace.truth import truth_mask
+
+OVERLAY_SIDES_PX = (900, 3000)
+"""The longer side is enlarged, or reduced, to lie between these."""
+
+
+def masks_of(workspace: Workspace, chosen: Chosen, mask_format: MaskFormat | None) -> Iterator[OutputFile]:
+    for mask in _masks(workspace, chosen):
+        if mask is not None:
+            yield from mask_files(chosen.stem, mask, mask_grid(chosen.image), mask_format, truth=chosen.with_truth)
+
+
+def overlay_of(workspace: Workspace, chosen: Chosen) -> Iterator[OutputFile]:
+    image = chosen.image
+    shortest, longest = OVERLAY_SIDES_PX
+    reduction, enlargement = max(1.0, max(image.size) / longest), -(-shortest // max(image.size))
+    with closing(open_own_source(workspace, image)) as source:
+        tissue = source.read(image.size.reduced(reduction).box, reduction)
+    tissue = np.asarray(
+        cv2.resize(tissue, None, fx=enlargement, fy=enlargement, interpolation=cv2.INTER_CUBIC), np.uint8
+    )
+    box, downsample = Box(0, 0, tissue.shape[1], tissue.shape[0]), reduction / enlargement
+    prediction, truth = (
+        None if mask is None else resampled(mask, box, downsample / image.mask_downsample)
+        for mask in _masks(workspace, chosen)
+    )
+    microns = image.microns_per_pixel
+    picture = draw_overlay(tissue, prediction, truth, downsample * (microns or 1), "µm" if microns else "px")
+    yield OutputFile(f"{chosen.stem}_overlay.png", [picture_png(picture)])
+
+
+def _masks(workspace: Workspace, chosen: Chosen) -> tuple[Raster | None, Raster | None]:
+    """The prediction, then the truth."""
+    return (
+        predicted_mask(workspace, chosen.prediction) if chosen.prediction else None,
+        truth_mask(workspace, chosen.image) if chosen.with_truth else None,
+    )

@@ -1,0 +1,62 @@
+"""What a user asks of an export."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from epith_core.errors import InputError
+from epith_core.scale import Scale
+from epith_core.store.images import ImageFilter, Order, Status
+
+
+class Format(StrEnum):
+    AUTO = "auto"
+    """PNG for a picture, GeoJSON for a slide."""
+    PNG = "png"
+    GEOJSON = "geojson"
+    OVERLAY = "overlay"
+    NNUNET = "nnunet"
+
+
+class Source(StrEnum):
+    TRUTH = "truth"
+    PREDICTION = "prediction"
+    BOTH = "both"
+
+
+SOURCES = {
+    **dict.fromkeys([Format.AUTO, Format.PNG, Format.GEOJSON], (Source.TRUTH, Source.PREDICTION)),
+    Format.OVERLAY: (Source.BOTH, Source.TRUTH, Source.PREDICTION),
+    Format.NNUNET: (Source.TRUTH,),
+}
+"""What each format can hold, the usual one first."""
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    format: Format
+    source: Source
+    wanted: ImageFilter = field(default_factory=ImageFilter)
+    model: str | None = None
+    """Whose predictions; by default the current model's."""
+    microns_per_pixel: float | None = None
+    """Of a training set; by default, the median of its masks'."""
+
+    def __post_init__(self) -> None:
+        Scale(self.microns_per_pixel)
+        if self.source not in SOURCES[self.format]:
+            raise InputError(f"The format {self.format} holds {' or '.join(SOURCES[self.format])}, not {self.source}.")
+
+    def to_json(self) -> dict[str, Any]:
+        stored: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        kept = stored["wanted"]
+        statuses = tuple(map(Status, kept["statuses"]))
+        wanted = ImageFilter(kept["search"], statuses, tuple(kept["grades"]), Order(kept["order"]))
+        return cls(
+            Format(stored["format"]), Source(stored["source"]), wanted, stored["model"], stored["microns_per_pixel"]
+        )

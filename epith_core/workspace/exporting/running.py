@@ -1,0 +1,93 @@
+"""Carries out an export, file by file, into a folder or a zip archive. One bad image does not stop the rest."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from epith_core.errors import InputError, MissingError
+from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
+from epith_core.workspace.exporting.pictures import masks_of, overlay_of
+from epith_core.workspace.exporting.request import ExportRequest, Format, Source
+from epith_core.workspace.exporting.selection import Chosen, select_for
+from epith_core.workspace.home import Workspace, storage_errors
+
+Report = Callable[[float, str], None]
+NNUNET_FOLDER = "Dataset501_Epithelium"
+LACKED = {Source.TRUTH: "approved truth", Source.PREDICTION: "prediction", Source.BOTH: "truth or prediction"}
+_MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.GEOJSON: "geojson"}
+
+
+class Export:
+    def __init__(
+        self, workspace: Workspace, request: ExportRequest, report: Report = lambda _share, _name: None
+    ) -> None:
+        self._workspace, self._request, self._report = workspace, request, report
+        selection = select_for(workspace, request)
+        self._chosen = selection.chosen
+        self.exported = 0
+        self.failures: list[str] = []
+        self.notices = [f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."] * bool(
+            selection.lacking
+        )
+
+    def to_folder(self, folder: Path) -> None:
+        if self._request.format == Format.NNUNET and any(folder.glob("imagesT[rs]/*")):
+            raise InputError(
+                f"{folder} already holds a training set, which would be mixed with this one. Name another."
+            )
+        with storage_errors():
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in self._files():
+                file.save_in(folder)
+                if file.name.endswith("_mask.png") and "/" not in file.name:
+                    # Those of an earlier export would be taken for this mask's.
+                    for name in unknown_area_files(file.name.removesuffix("_mask.png")):
+                        (folder / name).unlink(missing_ok=True)
+
+    def to_zip(self, path: Path) -> None:
+        prefix = f"{NNUNET_FOLDER}/" if self._request.format == Format.NNUNET else ""
+        with storage_errors(), ZipFile(path, "w") as archive:
+            for file in self._files():
+                entry = ZipInfo(prefix + file.name, time.localtime()[:6])
+                entry.compress_type = ZIP_STORED if file.name.endswith(".png") else ZIP_DEFLATED
+                entry.external_attr = 0o644 << 16
+                with archive.open(entry, "w", force_zip64=True) as member:
+                    member.writelines(file.content)
+
+    def _files(self) -> Iterator[OutputFile]:
+        if not self._chosen:
+            return
+        if self._request.format == Format.NNUNET:
+            yield from self._training_set()
+        elif self._request.format == Format.OVERLAY:
+            yield from self._for_each(partial(overlay_of, self._workspace))
+        else:
+            yield from self._for_each(
+                partial(masks_of, self._workspace, mask_format=_MASK_FORMATS.get(self._request.format))
+            )
+
+    def _training_set(self) -> Iterator[OutputFile]:
+        from epith_core.workspace.exporting.nnunet import TrainingSet  # It loads pandas.
+
+        training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
+        yield from self._for_each(training_set.pieces_of)
+        yield from training_set.descriptions()
+        self.notices.append(f"The training set is at {training_set.microns_per_pixel:g} µm per pixel.")
+        if guessed := sum(not each.image.scale.is_calibrated for each in self._chosen):
+            self.notices.append(f"Resized by their magnification, for lack of a scale: {guessed:,}.")
+        if training_set.lacks_validation:
+            self.notices.append(
+                "No case is in the validation split, which takes one in ten. Train with the fold “all”."
+            )
+
+    def _for_each(self, files_of: Callable[[Chosen], Iterator[OutputFile]]) -> Iterator[OutputFile]:
+        for done, chosen in enumerate(self._chosen):
+            try:
+                for file in files_of(chosen):
+                    self._report(done / len(self._chosen), chosen.image.name)
+                    yield file
+                self.exported += 1
+            except (InputError, MissingError) as error:
+                self.failures.append(str(error))

@@ -1,0 +1,10 @@
+"""The metrics CSV."""
+
+from epith_core.store.images import ImageFilter
+from epith_core.workspace.exporting.spreadsheet import csv_bytes
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.report import metrics_table
+
+
+def metrics_csv(workspace: Workspace, wanted: ImageFilter | None = None) -> bytes:
+    return csv_bytes(metrics_table(workspace, wanted))

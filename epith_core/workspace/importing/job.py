@@ -1,0 +1,32 @@
+"""An import as a job, which then queues the predictions."""
+
+from epith_core.store.tables import Job
+from epith_core.workspace import jobs
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.importing.request import ImportRequest
+from epith_core.workspace.importing.running import Import
+from epith_core.workspace.importing.uploads import discard_upload
+from epith_core.workspace.predicting import queue_prediction
+from epith_core.workspace.runner import RunningJob
+
+
+def queue_import(
+    workspace: Workspace, request: ImportRequest, author: str, title: str, upload: str | None = None
+) -> Job:
+    """The `upload` that holds the files is removed once they are imported."""
+    return jobs.submit(workspace, "import", title, {"request": request.to_json(), "author": author, "upload": upload})
+
+
+def run_job(workspace: Workspace, job: RunningJob) -> None:
+    work = Import(workspace, ImportRequest.from_json(job.parameters["request"]), job.parameters["author"])
+    outcome = work.outcome
+    try:
+        work.run(job.report)
+    finally:
+        if outcome.already_there and not outcome.added and not outcome.masks:
+            outcome.notices.append("These images were already in the workspace.")
+        job.result.update(failures=outcome.failures, notices=outcome.notices)
+    if outcome.image_ids:
+        queue_prediction(workspace, outcome.image_ids)
+    if job.parameters["upload"]:
+        discard_upload(workspace, job.parameters["upload"])

@@ -1,0 +1,200 @@
+"""Works out which masks and labels go with which image, whether it comes in this import or came earlier."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from epith_core.errors import InputError
+from epith_core.masks.files.classes import BLACK, listed
+from epith_core.masks.files.names import stem_of
+from epith_core.masks.files.reading import open_mask
+from epith_core.store.tables import Image
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.importing.finding import Found, Kind, find_files, name_key, place_of
+from epith_core.workspace.importing.request import ImportRequest
+from epith_core.workspace.importing.sheets import Labels, NotALabelSheet, Row, read_sheet
+from epith_core.workspace.library import list_images
+
+_MASK_KINDS = (Kind.MASK, Kind.IGNORE, Kind.UNREVIEWED)
+_MAY_BE_A_MASK = {".png", ".bmp", ".tif", ".tiff"}
+_LARGEST_MASK_LOOKED_INTO_BYTES = 64 * 1024**2
+
+
+@dataclass(eq=False)
+class Pairing:
+    source: Path | Image
+    """A file to import, or an image that the workspace has."""
+    masks: dict[Kind, Path] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
+
+    @property
+    def name(self) -> str:
+        # A name from an old disk may hold bytes that are not text.
+        return self.source.name.encode(errors="replace").decode()
+
+
+@dataclass
+class Plan:
+    pairings: list[Pairing]
+    failures: list[str]
+    notices: list[str]
+
+
+class _Index:
+    """Looks for a name's images in the same folder, then a like folder, the whole import, and the workspace."""
+
+    def __init__(self, images: Iterable[Found], earlier: Iterable[Image]) -> None:
+        self.pairings: list[Pairing] = []
+        self._by_name: dict[Hashable, list[Pairing]] = defaultdict(list)
+        for found in images:
+            self._add(Pairing(found.path), enumerate([*found.places, ()]))
+        for image in earlier:
+            self._add(Pairing(image), [(3, ())])
+
+    def _add(self, pairing: Pairing, places: Iterable[tuple[int, tuple[str, ...]]]) -> None:
+        self.pairings.append(pairing)
+        keys = {name_key(stem_of(pairing.name)), (name_key(pairing.name),)}
+        for place in places:
+            for key in keys:
+                self._by_name[place, key].append(pairing)
+
+    def find(self, keys: Iterable[Hashable], places: Iterable[tuple[str, ...]]) -> tuple[int, list[Pairing]]:
+        """How far it had to look, and what it found. A key in a tuple is a whole name, with its extension."""
+        for place in enumerate([*places, (), ()]):
+            for key in keys:
+                if matches := self._by_name.get((place, key)):
+                    return place[0], matches
+        return 0, []
+
+
+def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
+    listing, earlier = find_files(request), [row.image for row in list_images(workspace)]
+    files = _settled_by_content(listing.files, earlier)
+    index = _Index((found for found in files if found.kind == Kind.IMAGE), earlier)
+    plan = Plan([], listing.failures, listing.notices)
+    _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS])
+    named = [Found(path.absolute(), Kind.SHEET, ()) for path in request.sheets]
+    _pair_labels(plan, index, named or [found for found in files if found.kind == Kind.SHEET], bool(named))
+    plan.pairings = [
+        pairing
+        for pairing in index.pairings
+        if isinstance(pairing.source, Path) or pairing.masks or pairing.labels != Labels()
+    ]
+    return plan
+
+
+def _settled_by_content(files: list[Found], earlier: list[Image]) -> list[Found]:
+    """Names can mislead: x.png may be the mask of x.jpg, and a lone S12-GT.jpg a picture."""
+    namesakes: dict[str, list[Found]] = defaultdict(list)
+    for found in files:
+        if found.kind == Kind.IMAGE:
+            namesakes[found.keys[0]].append(found)
+    known = {name_key(stem_of(image.name)) for image in earlier}
+    known_files = {(image.name, image.file_bytes) for image in earlier}
+    masks: set[Path] = set()
+    for key, group in namesakes.items():
+        if len(group) > 1 or key in known:
+            flat = [found.path for found in group if _looks_like_a_mask(found.path, known_files)]
+            masks.update(flat if len(flat) < len(group) or key in known else [])
+
+    def settled(found: Found) -> Found:
+        if found.path in masks:
+            return replace(found, kind=Kind.MASK)
+        is_lone = found.by_ending and not any(key in namesakes or key in known for key in found.keys[1:])
+        return replace(found, kind=Kind.IMAGE) if is_lone and _classes(found.path) is None else found
+
+    return [settled(found) for found in files]
+
+
+def _looks_like_a_mask(path: Path, known_files: set[tuple[str, int]]) -> bool:
+    if path.suffix.lower() not in _MAY_BE_A_MASK or not path.is_file():
+        return False
+    size = path.stat().st_size
+    return (
+        size < _LARGEST_MASK_LOOKED_INTO_BYTES
+        and (path.name, size) not in known_files
+        and BLACK in (_classes(path) or ())
+    )
+
+
+def _classes(path: Path) -> tuple[str, ...] | None:
+    try:
+        return open_mask(path).classes
+    except InputError:
+        return None
+
+
+def _pair_masks(plan: Plan, index: _Index, masks: list[Found]) -> None:
+    claims: dict[tuple[Pairing, Kind], list[tuple[int, Path]]] = defaultdict(list)
+    unpaired = []
+    for found in masks:
+        distance, matches = index.find(found.keys, found.places)
+        if len(matches) == 1:
+            claims[matches[0], found.kind].append((distance, found.path))
+        elif matches:
+            plan.failures.append(
+                f"{found.path.name} fits {len(matches)} images of that name. Import it beside its own."
+            )
+        else:
+            unpaired.append(found.path)
+    refused = set()
+    for (pairing, kind), claimants in claims.items():
+        least = min(distance for distance, _ in claimants)
+        nearest = [path for distance, path in claimants if distance == least]
+        unpaired += [path for distance, path in claimants if distance > least]
+        pairing.masks[kind] = nearest[0]
+        if len(nearest) > 1:
+            refused.add(pairing)
+            plan.failures.append(f"{pairing.name} has several masks ({listed([p.name for p in nearest])}). Keep one.")
+    for pairing in dict.fromkeys(pairing for pairing, _ in claims):
+        if Kind.MASK not in pairing.masks:
+            plan.notices += [
+                f"{path.name} was left out: it marks areas to ignore, but came with no mask."
+                for path in pairing.masks.values()
+            ]
+        if pairing in refused or Kind.MASK not in pairing.masks:
+            pairing.masks.clear()
+    plan.notices += [f"{path.name} was left out: it is a mask, and no image has its name." for path in unpaired]
+
+
+def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], were_named: bool) -> None:
+    first_rows: dict[Pairing, str] = {}
+    conflicting = set()
+    for found in sheets:
+        try:
+            sheet = read_sheet(found.path)
+        except InputError as error:
+            is_beside_the_point = isinstance(error, NotALabelSheet) and not were_named
+            (plan.notices if is_beside_the_point else plan.failures).append(str(error))
+            continue
+        plan.failures += sheet.failures
+        unmatched = []
+        for row in sheet.rows:
+            where, matches = f"{sheet.name}, row {row.number}", _images_of(row, found, index)
+            if not matches:
+                unmatched.append(f"{row.image} (row {row.number})")
+            elif len(matches) > 1:
+                plan.failures.append(
+                    f"{where}: {len(matches)} images are named {row.image}. Add its folder or extension."
+                )
+            elif first_rows.setdefault(matches[0], where) != where and matches[0].labels != row.labels:
+                conflicting.add(matches[0])
+                plan.failures.append(
+                    f"{where} and {first_rows[matches[0]]} disagree about {row.image}. Neither is used."
+                )
+            else:
+                matches[0].labels = row.labels
+        if not were_named:
+            plan.notices.append(f"Grades, cases and scales are taken from {sheet.name}.")
+        if unmatched:
+            plan.notices.append(f"{sheet.name} names images that are not here: {listed(unmatched)}.")
+    for pairing in conflicting:
+        pairing.labels = Labels()
+
+
+def _images_of(row: Row, sheet: Found, index: _Index) -> list[Pairing]:
+    *folders, name = row.image.replace("\\", "/").split("/")
+    # A sheet may give the extension that the file had before it was converted.
+    keys = [(name_key(name),), name_key(name), name_key(stem_of(name))]
+    return index.find(keys, [sheet.places[0] + place_of(tuple(folders)), place_of(tuple(folders))])[1]

@@ -1,0 +1,68 @@
+"""What an import would do, found without storing anything."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from epith_core.errors import InputError, MissingError
+from epith_core.images.reader import open_image
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.files.reading import is_outlines, open_mask
+from epith_core.progress import Progress, unreported
+from epith_core.scale import Scale, is_slide, mask_downsample
+from epith_core.workspace.grids import mask_grid
+from epith_core.workspace.importing.finding import Kind
+from epith_core.workspace.importing.pairing import Pairing, Plan
+
+
+@dataclass
+class Preview:
+    pairings: list[Pairing]
+    """Those whose image opens."""
+    failures: list[str]
+    notices: list[str]
+    classes: list[tuple[str, ...]] = field(default_factory=list)
+    """Of each mask that can be used."""
+    has_outlines: bool = False
+    has_slide_outlines: bool = False
+    slides_without_scale: list[str] = field(default_factory=list)
+
+    @property
+    def files_by_class(self) -> Counter[str]:
+        return Counter(name for classes in self.classes for name in classes)
+
+
+def preview_import(plan: Plan, progress: Progress = unreported) -> Preview:
+    """Reads every mask, but only the header of each image."""
+    preview = Preview([], list(plan.failures), list(plan.notices))
+    for done, pairing in enumerate(plan.pairings):
+        progress(done / len(plan.pairings))
+        try:
+            grid = _grid(pairing, preview)
+            preview.pairings.append(Pairing(pairing.source, labels=pairing.labels))
+            _check_masks(pairing, grid, preview)
+            preview.pairings[-1] = pairing
+        except (InputError, MissingError) as error:
+            preview.failures.append(str(error))
+    return preview
+
+
+def _grid(pairing: Pairing, preview: Preview) -> MaskGrid:
+    if not isinstance(pairing.source, Path):
+        return mask_grid(pairing.source)
+    with closing(open_image(pairing.source)) as image:
+        scale = Scale(pairing.labels.microns_per_pixel or image.microns_per_pixel, image.magnification)
+        if is_slide(image.size) and scale == Scale():
+            preview.slides_without_scale.append(pairing.name)
+        return MaskGrid(image.size, mask_downsample(image.size, scale), image.bounds_origin)
+
+
+def _check_masks(pairing: Pairing, grid: MaskGrid, preview: Preview) -> None:
+    files = {kind: open_mask(path) for kind, path in pairing.masks.items()}
+    preview.notices += [notice for file in files.values() for notice in file.check(grid)]
+    if files:
+        preview.classes.append(files[Kind.MASK].classes)
+        if is_outlines(pairing.masks[Kind.MASK]):
+            preview.has_outlines = True
+            preview.has_slide_outlines |= is_slide(grid.image_size)

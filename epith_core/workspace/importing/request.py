@@ -1,0 +1,38 @@
+"""What a user asks of an import."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from epith_core.masks.files.classes import ClassRoles
+from epith_core.scale import Scale
+
+_PATH_FIELDS = ("paths", "masks", "ignore", "sheets")
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    paths: tuple[Path, ...] = ()
+    """Files and folders of any kind."""
+    masks: tuple[Path, ...] = ()
+    ignore: tuple[Path, ...] = ()
+    sheets: tuple[Path, ...] = ()
+    """Without any, the label sheets among `paths` are used."""
+    scale: Scale = field(default_factory=Scale)
+    case: str | None = None
+    """Like `scale`, for the images among `paths` of which no sheet says otherwise."""
+    roles: ClassRoles = field(default_factory=ClassRoles)
+    complete: bool | None = None
+    """Whether outlines cover all the epithelium. By default a picture's do and a slide's do not."""
+    in_place: bool = False
+    confined: bool = False
+    """Use no file that a link puts outside the folders which the operator allows."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {name: [str(path) for path in getattr(self, name)] for name in _PATH_FIELDS}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {name: tuple(map(Path, stored[name])) for name in _PATH_FIELDS}
+        values.update(scale=Scale(**stored["scale"]), roles=ClassRoles(**stored["roles"]))
+        return cls(**stored | values)

@@ -1,0 +1,144 @@
+"""Carries out an import. Each image is stored whole or not at all, and one bad file does not stop the rest."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from uuid import uuid4
+
+from epith_core.errors import InputError, MissingError
+from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role, listed
+from epith_core.masks.files.reading import draw_checked, flagged, is_outlines, open_mask
+from epith_core.masks.mask import IGNORED, UNREVIEWED
+from epith_core.masks.raster import Raster
+from epith_core.progress import Progress
+from epith_core.scale import Scale
+from epith_core.store.tables import Image
+from epith_core.workspace import library
+from epith_core.workspace.grades import save_grade
+from epith_core.workspace.grids import mask_grid
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.importing.finding import Kind
+from epith_core.workspace.importing.pairing import Pairing, Plan, plan_import
+from epith_core.workspace.importing.request import ImportRequest
+from epith_core.workspace.truth import import_truth
+
+Report = Callable[[float, str], None]
+_SURVEY_SHARE = 0.15
+
+
+@dataclass
+class Outcome:
+    image_ids: list[int] = field(default_factory=list)
+    """Of every image that was added or changed, or was already there."""
+    added: int = 0
+    already_there: int = 0
+    masks: int = 0
+    failures: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+class Import:
+    """Its `outcome` holds what has been done so far, even if `run` is cancelled."""
+
+    def __init__(self, workspace: Workspace, request: ImportRequest, author: str) -> None:
+        self._workspace, self._request, self._author = workspace, request, author
+        self._batch = uuid4().hex
+        self.outcome = Outcome()
+
+    def run(self, report: Report = lambda _share, _name: None) -> Outcome:
+        plan = plan_import(self._workspace, self._request)
+        self.outcome.failures += plan.failures
+        self.outcome.notices += plan.notices
+        if not plan.pairings and not plan.failures:
+            self.outcome.failures.append("There was nothing to import: no image, and no mask or label for a known one.")
+        roles = self._roles(plan, lambda share: report(share * _SURVEY_SHARE, "reading masks"))
+        for done, pairing in enumerate(plan.pairings):
+
+            def progress(share: float, done: int = done, name: str = pairing.name) -> None:
+                report(_SURVEY_SHARE + (1 - _SURVEY_SHARE) * (done + share) / len(plan.pairings), name)
+
+            progress(0)
+            try:
+                if isinstance(pairing.source, Path):
+                    self._add(pairing.source, pairing, roles, progress)
+                else:
+                    self._update(pairing.source, pairing, roles)
+            except (InputError, MissingError) as error:
+                self.outcome.failures.append(str(error))
+        return self.outcome
+
+    def _roles(self, plan: Plan, progress: Progress) -> ClassRoles:
+        paths = [pairing.masks[Kind.MASK] for pairing in plan.pairings if pairing.masks]
+        classes = set()
+        for done, path in enumerate(paths):
+            progress(done / len(paths))
+            with suppress(InputError):  # It is reported when its turn comes.
+                classes.add(open_mask(path).classes)
+        roles = self._request.roles.completed(classes)
+        assumed = set(self._request.roles.undecided({name for names in classes for name in names})) - {
+            BLACK,
+            WHITE,
+            "1",
+        }
+        if taken := [name for name in assumed if roles.of(name) == Role.EPITHELIUM]:
+            self.outcome.notices.append(f"Taken as epithelium: {listed(taken)}.")
+        return roles
+
+    def _add(self, path: Path, pairing: Pairing, roles: ClassRoles, progress: Progress) -> None:
+        labels, request = pairing.labels, self._request
+        scale = request.scale.overridden_by(Scale(labels.microns_per_pixel))
+        candidate = library.examine(self._workspace, path, pairing.name, scale)
+        is_new, truth = candidate.is_new, self._truth(pairing, candidate.image, roles)
+        image = library.add_image(
+            self._workspace,
+            candidate,
+            author=self._author,
+            batch=self._batch,
+            case=labels.case or request.case,
+            grade=labels.grade,
+            truth=truth,
+            in_place=request.in_place,
+            progress=progress,
+        )
+        self.outcome.image_ids.append(image.id)
+        self.outcome.added += is_new
+        self.outcome.already_there += not is_new
+        self.outcome.masks += truth is not None
+        if image.name != pairing.name:
+            self.outcome.notices.append(f"{pairing.name} is the same file as {image.name}, and is kept once.")
+
+    def _update(self, image: Image, pairing: Pairing, roles: ClassRoles) -> None:
+        labels = pairing.labels
+        if (truth := self._truth(pairing, image, roles)) is not None:
+            import_truth(self._workspace, image.id, truth, self._author)
+            self.outcome.masks += 1
+        if labels.microns_per_pixel:
+            library.set_scale(self._workspace, [image.id], image.scale.overridden_by(Scale(labels.microns_per_pixel)))
+        if labels.case:
+            library.set_case(self._workspace, [image.id], labels.case)
+        if labels.grade:
+            save_grade(self._workspace, image.id, labels.grade, self._author)
+        self.outcome.image_ids.append(image.id)
+
+    def _truth(self, pairing: Pairing, image: Image, roles: ClassRoles) -> Raster | None:
+        """A refused mask leaves its image without one; it can be imported on its own once it is mended."""
+        if not pairing.masks:
+            return None
+        grid, path = mask_grid(image), pairing.masks[Kind.MASK]
+        complete = not image.is_slide if self._request.complete is None else self._request.complete
+        try:
+            file = open_mask(path)
+            mask, notices = draw_checked(file, grid, roles, complete)
+            if ignore := pairing.masks.get(Kind.IGNORE):
+                mask = flagged(mask, open_mask(ignore), grid, IGNORED)
+            if unreviewed := pairing.masks.get(Kind.UNREVIEWED):
+                mask = flagged(mask, open_mask(unreviewed), grid, UNREVIEWED, instead_of=IGNORED)
+        except InputError as error:
+            self.outcome.failures.append(str(error))
+            return None
+        says_what_was_reviewed = Role.REVIEWED in map(roles.of, file.classes)
+        if self._request.complete is None and not complete and is_outlines(path) and not says_what_was_reviewed:
+            notices.append(f"{path.name}: what it does not outline stays unknown. If it is complete, add --complete.")
+        self.outcome.notices += notices
+        return mask
