@@ -1,5 +1,6 @@
 """Pictures that decode only from top to bottom: PNG, JPEG, WebP, BMP, and TIFF in very large strips."""
 
+import struct
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,13 @@ def open_flat(path: Path, name: str, loader: str) -> Pyramid:
             levels.append(SequentialLevel(shrunk, shrink, partial(_vips_bands, path, loader, shrink=shrink)))
     orientation = header.get("orientation") if header.get_typeof("orientation") else 1
     return Pyramid(name, upright(levels, orientation), 1000 / header.xres if header.xres else None)
+
+
+def open_png(path: Path, name: str) -> Pyramid:
+    # libpng calls a very large header invalid, which would hide the cause.
+    with path.open("rb") as file:
+        check_size(Size(*struct.unpack(">16xII", file.read(24))))
+    return open_flat(path, name, "pngload")
 
 
 def vips_level(path: Path, loader: str, size: Size) -> Level:

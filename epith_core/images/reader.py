@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from epith_core.geometry import Box
-from epith_core.images.flat import open_bmp, open_flat
+from epith_core.images.flat import open_bmp, open_flat, open_png
 from epith_core.images.levels import BLOCK, Level
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import Unusable, refusing
@@ -32,7 +32,7 @@ def open_image(path: Path, name: str | None = None) -> Pyramid:
         # The .mrxs file itself is a JPEG of the whole glass, label and all.
         if path.suffix.lower() != ".mrxs":
             if signature.startswith(b"\x89PNG"):
-                return open_flat(path, name, "pngload")
+                return open_png(path, name)
             if signature.startswith(b"\xff\xd8\xff"):
                 return open_flat(path, name, "jpegload")
             if signature.startswith(b"RIFF") and signature.endswith(b"WEBP"):

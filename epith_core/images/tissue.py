@@ -9,18 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import Pixels
+from epith_core.images.colour import WHITE, Pixels
 from epith_core.images.source import ImageSource
 
 CELL_MICRONS = 8.0
 MOST_CELLS = 16_000_000
 TILE_CELLS = 512
-LEAST_CONTRAST = 8
+LEAST_CONTRAST = 3
 """Between neighbouring cells, out of 255. Glass is smooth, whatever its shade; the palest tissue is not."""
-LEAST_STAIN = 24
+LEAST_TINT = 3
+"""Between a bright cell's colours; a darker one needs more. Bubbles, cracks and a coverslip's edge are grey."""
+LEAST_STAIN = 16
+"""So much pink is tissue even where it is smooth."""
+LEAST_TINTED_SHARE = 0.02
+"""Of the textured cells. With less, the image is taken to be black and white, and grey counts too."""
 WIDEST_LUMEN_MICRONS = 320.0
 RIM_MICRONS = 16.0
-LARGEST_DUST_UM2 = 6400.0
+LARGEST_DUST_UM2 = 4000.0
 
 Cells = NDArray[np.uint8]
 
@@ -41,12 +46,12 @@ class Tissue:
 
     def touched(self, grid: Size, downsample: float) -> NDArray[np.bool_]:
         """Which cells of a coarser grid hold any tissue."""
-        cells = self.cells
+        cells, ratio = self.cells, downsample / self.downsample
         for axis, count in enumerate(grid.box.shape):
-            edges = (
-                (np.arange(count + 1) * (downsample / self.downsample)).astype(np.intp).clip(0, cells.shape[axis] - 1)
-            )
-            cells = np.maximum.reduceat(cells, edges[:-1], axis) | cells.take(edges[1:], axis)
+            edges = np.arange(count + 1) * ratio
+            firsts, lasts = edges[:-1].astype(np.intp), np.ceil(edges[1:]).astype(np.intp) - 1
+            within = np.maximum.reduceat(cells, firsts.clip(max=cells.shape[axis] - 1), axis)
+            cells = within | cells.take(lasts, axis, mode="clip")
         return cells.astype(bool)
 
 
@@ -55,28 +60,33 @@ def find_tissue(image: ImageSource, microns_per_pixel: float, readers: Executor)
     octaves = max(round(math.log2(CELL_MICRONS / microns_per_pixel)), math.log2(image.size.area / MOST_CELLS) / 2, 0)
     downsample = 2 ** math.ceil(octaves)
     grid, cell_microns = image.size.reduced(downsample).box, downsample * microns_per_pixel
-    cells = np.empty(grid.shape, np.uint8)
+    signs = np.empty((3, *grid.shape), np.uint8)
 
-    def mark(tile: Box) -> None:
+    def look(tile: Box) -> None:
         context = tile.grow(1).intersect(grid)
-        cells[tile.slices_in(grid)] = _is_not_glass(image.read(context, downsample))[tile.slices_in(context)]
+        signs[:, *tile.slices_in(grid)] = _signs(image.read(context, downsample))[:, *tile.slices_in(context)]
 
-    list(readers.map(mark, grid.tiles(TILE_CELLS)))
-    cells = _without_dust(cells, LARGEST_DUST_UM2 / cell_microns**2)
-    cells = np.asarray(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _square(WIDEST_LUMEN_MICRONS / 2 / cell_microns)))
-    return Tissue(np.asarray(cv2.dilate(cells, _square(RIM_MICRONS / cell_microns)), np.uint8), downsample)
+    list(readers.map(look, grid.tiles(TILE_CELLS)))
+    textured, tinted, scanned = signs
+    cells = tinted if np.count_nonzero(tinted) >= LEAST_TINTED_SHARE * np.count_nonzero(textured) else textured
+    cells = _without_dust(cells, min(LARGEST_DUST_UM2 / cell_microns**2, cells.size / 100))
+    closed = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _square(WIDEST_LUMEN_MICRONS / 2 / cell_microns))
+    return Tissue(scanned & np.asarray(cv2.dilate(closed, _square(RIM_MICRONS / cell_microns)), np.uint8), downsample)
 
 
-def _is_not_glass(pixels: Pixels) -> NDArray[np.bool_]:
+def _signs(pixels: Pixels) -> NDArray[np.bool_]:
+    """Textured; textured and tinted; not the pure white that stands for transparent and unscanned areas."""
     red, green, blue = cv2.split(pixels)
-    contrast = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, _square(1))
-    stain = cv2.subtract(cv2.min(red, blue), green)
-    return (contrast >= LEAST_CONTRAST) | (stain >= LEAST_STAIN)
+    dimmer = cv2.min(red, blue)
+    textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, _square(1)) >= LEAST_CONTRAST
+    tinted = cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)) >= LEAST_TINT + (WHITE - green) // 16
+    stained = cv2.subtract(dimmer, green) >= LEAST_STAIN
+    return np.stack([textured, textured & tinted | stained, cv2.min(dimmer, green) < WHITE])
 
 
 def _without_dust(cells: Cells, largest_cells: float) -> Cells:
-    count, labels, statistics, _ = cv2.connectedComponentsWithStats(cells)
-    kept = statistics[:, cv2.CC_STAT_AREA] > min(largest_cells, cells.size / 100)
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(cells)
+    kept = statistics[:, cv2.CC_STAT_AREA] > largest_cells
     kept[0] = False
     return np.asarray(kept.astype(np.uint8)[labels], np.uint8)
 

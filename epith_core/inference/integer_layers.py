@@ -90,9 +90,7 @@ class IntegerLayers:
     def conv(self, layer: nn.Module, features: Features, slope: float, plus: Features | None = None) -> Features:
         if layer not in self._convs:
             conv: Any = folded(layer)
-            kind: type[_Conv] = _Direct
-            if RELU < slope < LINEAR:
-                kind = _LeakyMatrix if conv.kernel_size == (1, 1) else _LeakyWinograd if _suits_winograd(conv) else kind
+            kind = _Winograd if _suits_winograd(conv) else _Direct
             self._convs[layer] = kind(conv, features, slope, plus, self._ranges[layer])
         return self._convs[layer](features, plus)
 
@@ -125,9 +123,10 @@ class _Conv:
     def _run(self, features: Features, plus: Features | None) -> Tensor:
         raise NotImplementedError
 
-    def _activated_bytes(self, in_steps: Tensor) -> Tensor:
+    def _activated_bytes(self, sums: Tensor) -> Tensor:
         """For a leaky ReLU, which oneDNN's convolutions do not fuse."""
-        return functional.leaky_relu_(in_steps, self._slope).add_(self._zero + 0.5).clamp_(0, 255)
+        activated = functional.leaky_relu_(sums, self._slope)
+        return torch.add(self._zeros + 0.5, activated, alpha=1 / self._step, out=sums).clamp_(0, 255).short().byte()
 
 
 class _Direct(_Conv):
@@ -150,7 +149,7 @@ class _Direct(_Conv):
         activation: tuple[str, list[float], str] = "relu" if self._slope == RELU else "none", [], ""
         if RELU < self._slope < LINEAR:
             real = convolve(*inputs, self._bias, *self._geometry, 1.0, 0, torch.float32, *activation)
-            return _rows_first(self._activated_bytes(real.div_(self._step)).byte())
+            return self._activated_bytes(_rows_first(real))
         rest = self._bias, *self._geometry, self._step, self._zero, None
         if plus is None:
             return _rows_first(convolve(*inputs, *rest, *activation))
@@ -158,29 +157,13 @@ class _Direct(_Conv):
         return _rows_first(convolve.binary(*inputs, _channels_first(plus.values), *rest, *summed, *activation))
 
 
-class _LeakyMatrix(_Conv):
+class _Winograd(_Conv):
     def _pack(self, weights: Tensor, features: Features) -> Tensor:
-        whole, steps = _rounded(weights)
-        packed = torch.ops.onednn.qlinear_prepack(whole.flatten(1), None)
-        self._weights = packed, steps, torch.zeros(len(steps), dtype=torch.int64)
-        return whole * steps[:, None, None, None]
-
-    def _run(self, features: Features, plus: Features | None) -> Tensor:
-        inputs = features.values.flatten(0, 1), 1.0, 0, *self._weights, self._bias
-        rows = torch.ops.onednn.qlinear_pointwise(
-            *inputs, self._step, self._zero, None, "leaky_relu", [self._slope], ""
-        )
-        return rows.unflatten(0, features.values.shape[:2])
-
-
-class _LeakyWinograd(_Conv):
-    def _pack(self, weights: Tensor, features: Features) -> Tensor:
-        self._winograd = WinogradConv(weights / self._step, self._conv.dilation[0])
+        self._winograd = WinogradConv(weights, self._conv.dilation[0])
         return weights
 
     def _run(self, features: Features, plus: Features | None) -> Tensor:
-        bias = self._bias / self._step
-        return self._winograd(features.values, lambda sums: self._activated_bytes(sums.add_(bias)))
+        return self._activated_bytes(self._winograd(features.values).add_(self._bias))
 
 
 def _rounded(weights: Tensor) -> tuple[Tensor, Tensor]:

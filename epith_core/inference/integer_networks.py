@@ -8,10 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from epith_core.geometry import Box
+from epith_core.geometry import Box, Size
 from epith_core.inference.integer_layers import LINEAR, RELU, Features, Layers, joined
 
 HEAD_VALUES_AT_ONCE = 500_000
+DENSE_CELLS = Size(240, 24)
 
 
 def compact_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:
@@ -31,12 +32,28 @@ def compact_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -
 
 
 def epithnet_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:
-    stride, blind = network.output_stride, network.blind_cells
-    patches = cells._replace(left=cells.left - blind, top=cells.top - blind)
-    overhang = (network.patch_px - stride) // 2
-    first, last = blind * stride - overhang, blind * stride - (network.patch_px - stride - overhang)
+    pooled = _pooled_branches(layers, network, pixels)
+    logits = torch.empty(cells.shape)
+    # The dense layers are nearly all of the work. They see no margin, and a few cells at a time stay in cache.
+    for top in range(cells.top, cells.bottom, DENSE_CELLS.height):
+        for left in range(cells.left, cells.right, DENSE_CELLS.width):
+            part = Box(left, top, left + DENSE_CELLS.width, top + DENSE_CELLS.height).intersect(cells)
+            patches = Box(*(edge - network.blind_cells for edge in part))
+            outputs = [
+                _dense(layers, branch.dense, features[_under(branch.dense[0], patches)])
+                for branch, features in zip(network.branches, pooled, strict=True)
+            ]
+            last = _dense(layers, network.joint, joined(*outputs)) if len(outputs) > 1 else outputs[0]
+            logits[part.slices_in(cells)] = 2 * _head(network.head, last)
+    return logits
+
+
+def _pooled_branches(layers: Layers, network: Any, pixels: Features) -> list[Features]:
+    beyond_cell = network.patch_px - network.output_stride
+    first = network.blind_cells * network.output_stride - beyond_cell // 2
+    last = first - beyond_cell % 2
     pixels = pixels[first : -last or None, first : -last or None]
-    outputs, levels = [], list[Features]()
+    pooled, levels = [], list[Features]()
     for branch in network.branches:
         features, wider, levels = _centre(pixels, network.patch_px - branch.patch_px), levels, []
         for level, (conv, pool) in enumerate(zip(branch.convs, branch.pools, strict=True)):
@@ -46,13 +63,15 @@ def epithnet_logits(layers: Layers, network: Any, pixels: Features, cells: Box) 
                 features = layers.conv(branch.joins[level], joined(cropped, features), RELU)
             levels.append(features)
             features = features.pooled(pool)
-        # The dense layers are nearly all of the work, so they see no margin.
-        dense = branch.dense[0]
-        step, reach = dense.stride[0], dense.dilation[0] * (dense.kernel_size[0] - 1) + 1
-        rows = slice(patches.top * step, (patches.top + cells.height - 1) * step + reach)
-        columns = slice(patches.left * step, (patches.left + cells.width - 1) * step + reach)
-        outputs.append(_dense(layers, branch.dense, features[rows, columns]))
-    return 2 * _head(network.head, _dense(layers, network.joint, joined(*outputs)) if len(outputs) > 1 else outputs[0])
+        pooled.append(features)
+    return pooled
+
+
+def _under(conv: Any, outputs: Box) -> tuple[slice, slice]:
+    """The rows and columns that an unpadded convolution reads for these outputs."""
+    step, reach = conv.stride[0], conv.dilation[0] * (conv.kernel_size[0] - 1) + 1
+    rows = slice(outputs.top * step, (outputs.bottom - 1) * step + reach)
+    return rows, slice(outputs.left * step, (outputs.right - 1) * step + reach)
 
 
 def _head(head: Any, features: Features) -> Tensor:

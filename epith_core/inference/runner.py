@@ -93,7 +93,10 @@ class IntegerRunner(Runner):
 
 @lru_cache(4)
 def fastest_runner(model: Model) -> Runner:
-    device = best_device()
+    return runner_on(model, best_device())
+
+
+def runner_on(model: Model, device: Device) -> Runner:
     if IntegerRunner.suits(model.card, device):
         runner = IntegerRunner(model, device)
         if runner.mean_error <= LARGEST_MEAN_ERROR:

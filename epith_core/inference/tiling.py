@@ -4,8 +4,8 @@ Boxes here are in the network's input pixels. That one pass is over the image wi
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -16,10 +16,16 @@ from epith_core.images.colour import Pixels
 from epith_core.images.source import ImageSource
 from epith_core.networks.network import Network
 
-MIRRORED_BORDER_PX = 32
+MIRRORED_BORDER_PX = 16
 PLANNING_CELL_PX = 64
 TILE_OVERHEAD_PX = 20_000
 """What it costs to start on a tile, as the pixels that could be computed in that time."""
+FULL_ENOUGH = 0.8
+"""A tile with this share of wanted cells is not worth cutting."""
+CUTS_TRIED = 7
+
+Cells = NDArray[np.intp]
+"""2 × N: the columns, then the rows, of planning cells."""
 
 
 @dataclass(frozen=True)
@@ -59,56 +65,51 @@ class Tiling:
 
     def plan(self, wanted: NDArray[np.bool_], most_pixels: int) -> list[Box]:
         """Tiles that cover the wanted cells of `cell_px`, with as little else as pays, and windows within the limit."""
-        return self._cover(wanted, Box(0, 0, wanted.shape[1], wanted.shape[0]), most_pixels)
+        # Pieces of tissue whose margins would overlap are planned together.
+        near = cv2.dilate(wanted.view(np.uint8), np.ones((self.margin // self.cell_px + 1,) * 2, np.uint8))
+        _, groups, statistics, _ = cv2.connectedComponentsWithStats(near)
+        tiles = []
+        for group, (left, top, width, height, _) in enumerate(statistics.tolist()[1:], 1):
+            around = np.s_[top : top + height, left : left + width]
+            rows, columns = np.nonzero(wanted[around] & (groups[around] == group))
+            tiles += self._cover(np.stack([columns + left, rows + top]), most_pixels)
+        return tiles
 
-    def _tile(self, cells: Box) -> Box:
-        return cells.scaled(self.cell_px).intersect(self.whole)
+    def _tile(self, cells: Cells) -> Box:
+        return Box(*cells.min(1).tolist(), *(cells.max(1) + 1).tolist()).scaled(self.cell_px).intersect(self.whole)
 
-    def _cost(self, cells: Box) -> int:
-        return self.window(self._tile(cells)).size.area + TILE_OVERHEAD_PX
+    def _cost(self, tiles: Iterable[Box]) -> int:
+        return sum(self.window(tile).size.area + TILE_OVERHEAD_PX for tile in tiles)
 
-    def _cover(self, wanted: NDArray[np.bool_], cells: Box, most_pixels: int) -> list[Box]:
-        cells = _bounds(wanted, cells)
-        if cells.is_empty:
-            return []
-        tile = self._tile(cells)
-        window = self.window(tile)
-        if window.size.area > most_pixels and cells.size.area > 1:
-            return [
-                each for part in self._even_parts(cells, most_pixels) for each in self._cover(wanted, part, most_pixels)
-            ]
-        if wanted[cells.top : cells.bottom, cells.left : cells.right].all():
+    def _cover(self, cells: Cells, most_pixels: int) -> list[Box]:
+        tile, count = self._tile(cells), cells.shape[1]
+        fits = self.window(tile).size.area <= most_pixels
+        if count == 1 or (fits and count >= FULL_ENOUGH * tile.size.reduced(self.cell_px).area):
             return [tile]
-        halves = min(_cuts(cells), key=lambda parts: sum(self._cost(_bounds(wanted, part)) for part in parts))
-        tiles = [each for part in halves for each in self._cover(wanted, part, most_pixels)]
-        return (
-            tiles
-            if sum(self.window(each).size.area + TILE_OVERHEAD_PX for each in tiles) < self._cost(cells)
-            else [tile]
-        )
+        if fits:
+            parts = min(_cuts(cells), key=lambda parts: self._cost(map(self._tile, parts)))
+        else:
+            parts = self._halves(cells, most_pixels)
+        tiles = [each for part in parts for each in self._cover(part, most_pixels)]
+        return [tile] if fits and self._cost([tile]) <= self._cost(tiles) else tiles
 
-    def _even_parts(self, cells: Box, most_pixels: int) -> list[Box]:
-        side = max(1, (math.isqrt(most_pixels) - 2 * self.margin) // self.cell_px)
-        columns, rows = (
-            np.linspace(start, stop, math.ceil((stop - start) / side) + 1).round().astype(int).tolist()
-            for start, stop in ((cells.left, cells.right), (cells.top, cells.bottom))
-        )
-        return [Box(left, top, right, bottom) for top, bottom in pairwise(rows) for left, right in pairwise(columns)]
+    def _halves(self, cells: Cells, most_pixels: int) -> tuple[Cells, Cells]:
+        """Across the longer side, between two of the equal parts that it needs."""
+        along = cells[np.ptp(cells, axis=1).argmax()]
+        length, most = np.ptp(along) + 1, max(1, (math.isqrt(most_pixels) - 2 * self.margin) // self.cell_px)
+        parts = max(2, math.ceil(length / most))
+        return _split(cells, along < along.min() + length * (parts // 2) // parts)
 
 
-def _cuts(cells: Box) -> list[tuple[Box, Box]]:
-    def places(start: int, stop: int) -> set[int]:
-        return {start + (stop - start) * eighth // 8 for eighth in range(2, 7)} - {start}
+def _cuts(cells: Cells) -> Iterator[tuple[Cells, Cells]]:
+    for along in cells:
+        for at in np.unique(np.linspace(along.min(), along.max() + 1, CUTS_TRIED + 2).astype(int)[1:-1]):
+            if at > along.min():
+                yield _split(cells, along < at)
 
-    across = [(cells._replace(right=at), cells._replace(left=at)) for at in places(cells.left, cells.right)]
-    return across + [(cells._replace(bottom=at), cells._replace(top=at)) for at in places(cells.top, cells.bottom)]
 
-
-def _bounds(wanted: NDArray[np.bool_], cells: Box) -> Box:
-    left, top, width, height = cv2.boundingRect(
-        wanted[cells.top : cells.bottom, cells.left : cells.right].view(np.uint8)
-    )
-    return Box(cells.left + left, cells.top + top, cells.left + left + width, cells.top + top + height)
+def _split(cells: Cells, first: NDArray[np.bool_]) -> tuple[Cells, Cells]:
+    return cells[:, first], cells[:, ~first]
 
 
 def _round_up(value: int, step: int) -> int:
