@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
@@ -109,8 +110,8 @@ def _parse(kind: Any, value: Any) -> Any:
         return kind(**{name: _parse(kinds[name], item) for name, item in value.items()})
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_parse(get_args(kind)[0], item) for item in value)
-    if kind is float and type(value) is int:
+    if kind is float and type(value) in (int, float) and math.isfinite(value):
         return float(value)
-    if type(value) in (get_args(kind) if isinstance(kind, UnionType) else (kind,)):
+    if kind is not float and type(value) in (get_args(kind) if isinstance(kind, UnionType) else (kind,)):
         return value
     raise TypeError(f"Expected {kind}.")

@@ -93,7 +93,7 @@ class EpithNet(Network):
         self._overhang_px = (self.patch_px - output_stride) // 2
         self.blind_cells = math.ceil((self.patch_px - output_stride - self._overhang_px) / output_stride)
         # In a tile, the padded convolutions together reach a quarter of a patch beyond it.
-        reach_px = self.patch_px - output_stride - self._overhang_px + (0 if lone_patches else self.patch_px // 4)
+        reach_px = self.blind_cells * output_stride + (0 if lone_patches else self.patch_px // 4)
         self.margin = math.ceil(reach_px / output_stride) * output_stride
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None and layer is not self.head:

@@ -24,21 +24,25 @@ _RENAMED = {
 }
 
 
-def load_imagenet_encoder(network: Compact) -> None:
-    """Downloads ResNet-18 from the Hugging Face Hub, unless it is cached."""
+def download_weights(repository: str) -> str:
+    """The path of a model from the Hugging Face Hub, which is fetched unless it is cached."""
     try:
         from huggingface_hub import hf_hub_download
 
-        path = hf_hub_download(RESNET_18, "model.safetensors")
+        return hf_hub_download(repository, "model.safetensors")
     except (ImportError, OSError) as error:
         raise InputError(
-            f"Starting from {RESNET_18} needs `pip install epith[pretrained]` and the internet."
+            f"This recipe starts from {repository}, which needs the internet and `pip install huggingface-hub`. "
+            "Fine-tuning a shipped model needs neither."
         ) from error
+
+
+def load_imagenet_encoder(network: Compact) -> None:
     weights = {}
-    for name, values in load_file(path).items():
+    for name, values in load_file(download_weights(RESNET_18)).items():
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
-        weights[name] = values
+        weights[name] = values.float()
     # Our input is normalised differently; the first convolution and its batch norm take up the difference.
     stem = weights["stem.0.weight"]
     mean, spread = (stem.new_tensor(each).view(3, 1, 1) for each in (IMAGENET_MEAN, IMAGENET_SPREAD))

@@ -1,0 +1,98 @@
+"""The EpithNet paper's Tables 1 and 2, on any data: `python -m benchmarks.paper_tables TRAIN TEST --minutes N`.
+
+Each folder holds `images/` and `masks/`, and may hold `ignore/` and `index.csv`. Every network starts from random
+weights, follows its paper's recipe, and gets the same time.
+"""
+
+import argparse
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from epith_core.inference.device import best_device
+from epith_core.masks.metrics import Confusion
+from epith_core.masks.settings import PRESETS
+from epith_core.networks.model_file import Model
+from epith_core.training.curve import Budget
+from epith_core.training.folders import read_folder
+from epith_core.training.loop import Run, train_model
+from epith_core.training.recipes import RECIPES, Recipe
+from epith_core.training.scoring import confusion_on, mean_of, values_of
+
+METRICS = ("jaccard", "dice", "pixel_accuracy", "mean_iou", "fw_iou")
+PAPER_MEANS = {
+    "unet-64-paper": (0.676, 0.789, 0.822, 0.692, 0.712),
+    "epithnet-16-paper": (0.915, 0.954, 0.951, 0.943, 0.897),
+    "epithnet-32-paper": (0.931, 0.964, 0.961, 0.954, 0.916),
+    "epithnet-64-paper": (0.935, 0.966, 0.963, 0.920, 0.930),
+    "epithnet-mc-paper": (0.940, 0.969, 0.966, 0.926, 0.936),
+    "breast-unet-paper": (None, 0.70, 0.932, None, None),
+}
+PAPER_MILLIONS = dict(zip(PAPER_MEANS, (31.032, 1.071, 1.669, 3.013, 6.856, None), strict=True))
+# The same recipe, but each step sees 4 crops of 169 overlapping patches rather than 64 lone ones.
+DENSE_16 = replace(
+    RECIPES["epithnet-16-paper"],
+    name="epithnet-16-paper, dense",
+    evaluation="dense",
+    crop_px=112,
+    batch_size=4,
+    training_stride=8,
+)
+ROWS = (*(RECIPES[name] for name in PAPER_MEANS), DENSE_16)
+
+
+@dataclass(frozen=True)
+class Result:
+    parameters: int
+    steps: int
+    with_paper_clean_up: list[Confusion]
+    with_no_clean_up: list[Confusion]
+
+
+def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
+    training, test = (list(read_folder(each, arguments.mpp).values()) for each in (arguments.train, arguments.test))
+    network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))
+    cleaned, plain = (Model(network, replace(card, outline=each), "") for each in (card.outline, PRESETS["none"]))
+    scores = ([confusion_on(sample, model) for sample in test] for model in (cleaned, plain))
+    return Result(sum(each.numel() for each in network.parameters()), card.steps, *scores)
+
+
+def _row(*cells: object) -> None:
+    print("|", " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each or "") for each in cells), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train", type=Path)
+    parser.add_argument("test", type=Path)
+    parser.add_argument("--minutes", type=float, required=True, help="for each network")
+    parser.add_argument("--mpp", type=float, default=1.0, help="for pictures that the index gives no scale")
+    parser.add_argument("--at-once", type=int, default=1, help="networks that share the device")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor(arguments.at_once, multiprocessing.get_context("spawn")) as processes:
+        results = list(zip(ROWS, processes.map(partial(train_and_test, arguments=arguments), ROWS), strict=True))
+    print(f"{arguments.minutes:g} minutes each, {arguments.at_once} at once, on {best_device().label}\n")
+    _row("Network", "", "J", "DSC", "PA", "MI", "FWI")
+    _row(*["---"] * 7)
+    for recipe, result in results:
+        columns = [values_of(metric, result.with_paper_clean_up) for metric in METRICS]
+        _row(recipe.name, "Median", *map(np.median, columns))
+        _row("", "Mean", *map(np.mean, columns))
+        _row("", "SD", *(np.std(column, ddof=1) for column in columns))
+        _row("", "Mean, no clean-up", *(mean_of(metric, result.with_no_clean_up) for metric in METRICS))
+        if recipe.name in PAPER_MEANS:
+            _row("", "*Paper's mean*", *PAPER_MEANS[recipe.name])
+    print()
+    _row("Network", "Parameters", "Paper's, millions", "Steps taken")
+    _row(*["---"] * 4)
+    for recipe, result in results:
+        _row(recipe.name, f"{result.parameters:,}", PAPER_MILLIONS.get(recipe.name), f"{result.steps:,}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""The one training loop."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from epith_core.errors import InputError
+from epith_core.inference.device import best_device
+from epith_core.networks.card import ModelCard
+from epith_core.networks.compact import Compact
+from epith_core.networks.model_file import Model, build_network
+from epith_core.networks.network import Network
+from epith_core.networks.pretrained import load_imagenet_encoder
+from epith_core.progress import Progress, unreported
+from epith_core.training.checkpoint import Checkpoint, Standing
+from epith_core.training.crops import Batch, batches, cut_batch
+from epith_core.training.curve import Budget, CurvePoint
+from epith_core.training.learner import Learner, Teacher
+from epith_core.training.recipes import Augmentation, Recipe
+from epith_core.training.regions import RegionPool
+from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
+
+CURVE_POINTS = 16
+STOPPING_SHARE = 0.15
+VALIDATION_PIXELS = 600_000
+CHECKPOINT_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything that decides a training. With a budget of steps, the same run on a CPU gives the same weights."""
+
+    samples: Sequence[Sample]
+    recipe: Recipe
+    budget: Budget
+    validation: Sequence[Sample] = ()
+    """Only for the curve. Nothing is chosen by it, so it can still judge the result."""
+    seed: int = 0
+    checkpoint: Path | None = None
+    """Written as training goes. If it holds this very run, training goes on from there. The caller deletes it."""
+
+
+def train_model(
+    name: str,
+    run: Run,
+    parent: Model | None = None,
+    progress: Progress = unreported,
+    on_curve: Callable[[Sequence[CurvePoint]], None] | None = None,
+    teacher: Teacher | None = None,
+) -> tuple[Network, ModelCard]:
+    """What `save_model` takes. `on_curve` gets all points so far; it and `progress` may raise `Cancelled`."""
+    recipe, card = run.recipe, run.recipe.card(name)
+    if recipe.images_per_grade:
+        run = replace(run, samples=some_of_each_grade(run.samples, recipe.images_per_grade, run.seed))
+    torch.manual_seed(run.seed)
+    network = build_network(replace(card, evaluation="dense", output_stride=recipe.training_stride))
+    if parent:
+        if (parent.card.architecture, parent.card.colour_spaces) != (card.architecture, card.colour_spaces):
+            raise InputError(f"{parent.card.name} has another network or colour space than the {recipe.name} recipe.")
+        network.load_state_dict(parent.network.state_dict())
+    elif recipe.imagenet_encoder and isinstance(network, Compact) and card.colour_spaces == ("rgb",):
+        load_imagenet_encoder(network)
+    steps = fit(network, run, progress, on_curve, teacher, origin=parent.content_hash if parent else "")
+    trained = build_network(card)
+    trained.load_state_dict(network.state_dict())
+    inherited = parent.card if parent else card
+    return trained.eval(), replace(
+        card,
+        seed=run.seed,
+        steps=steps,
+        parent=parent.card.name if parent else None,
+        trained_cases=tuple(sorted({*inherited.trained_cases, *(each.case for each in run.samples if each.case)})),
+        trained_images=tuple(sorted({*inherited.trained_images, *(each.content_hash for each in run.samples)} - {""})),
+        truth_versions=tuple(each.truth_version for each in run.samples if each.truth_version is not None),
+    )
+
+
+def fit(
+    network: Network,
+    run: Run,
+    progress: Progress = unreported,
+    on_curve: Callable[[Sequence[CurvePoint]], None] | None = None,
+    teacher: Teacher | None = None,
+    origin: str = "",
+) -> int:
+    """Train `network` in place, and return the steps taken. `origin` tells a checkpoint what it started from."""
+    started, recipe, device = time.monotonic(), run.recipe, best_device()
+    samples, stopping = run.samples, list[Sample]()
+    if recipe.patience_epochs:
+        samples, stopping = split_by_case(run.samples, STOPPING_SHARE, run.seed)
+    learner = Learner(network, recipe, device, teacher)
+    fingerprint = _fingerprint(run, origin)
+    checkpoint = run.checkpoint and Checkpoint(run.checkpoint, fingerprint, learner.networks, learner.optimiser)
+    standing = checkpoint.restore() if checkpoint else Standing()
+    started -= standing.seconds
+    torch.manual_seed(run.seed + standing.step)
+    random = np.random.default_rng([run.seed, standing.step])
+    on_cpu = device.torch_device.type == "cpu"
+    workers = 1 if on_cpu else min(4, torch.get_num_threads())
+    with ThreadPoolExecutor(workers) as threads:
+        pool = RegionPool(samples, recipe, random, threads)
+        stream = batches(pool, recipe, random, threads, ahead=0 if on_cpu else 2 * workers)
+        validation = _fixed_batches(stopping or run.validation, run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16))
+        epoch_steps = math.ceil(pool.epoch_px / (recipe.grid_px or recipe.crop_px) ** 2 / recipe.batch_size)
+        budget = replace(run.budget, steps=min(run.budget.steps, (recipe.max_epochs or math.inf) * epoch_steps))
+        share, saved_at, losses = budget.share_used(standing.seconds, standing.step), standing.seconds, []
+        while share < 1:
+            progress(share)
+            losses.append(learner.step(next(stream), standing.step, share))
+            standing.step, standing.seconds = standing.step + 1, time.monotonic() - started
+            before, share = share, budget.share_used(standing.seconds, standing.step)
+            if int(share * CURVE_POINTS) > int(before * CURVE_POINTS) or (
+                stopping and standing.step % epoch_steps == 0
+            ):
+                _add_point(standing, float(torch.stack(losses).mean()), learner, validation)
+                losses = []
+                if on_curve:
+                    on_curve(tuple(standing.curve))
+                if stopping and standing.step - standing.best_step >= (recipe.patience_epochs or 0) * epoch_steps:
+                    break
+            if checkpoint and standing.seconds - saved_at >= CHECKPOINT_SECONDS:
+                checkpoint.save(standing)
+                saved_at = standing.seconds
+    network.load_state_dict((learner.best if stopping else learner.average).state_dict())
+    network.eval()
+    return standing.step
+
+
+def _add_point(standing: Standing, training_loss: float, learner: Learner, validation: list[Batch]) -> None:
+    if not math.isfinite(training_loss):
+        raise InputError("Training diverged. Try a lower learning rate.")
+    loss, jaccard = learner.validate(validation) if validation else (None, None)
+    standing.curve.append(CurvePoint(standing.step, standing.seconds, training_loss, loss, jaccard))
+    if loss is not None and (standing.best_loss is None or loss < standing.best_loss):
+        standing.best_step, standing.best_loss = standing.step, loss
+        learner.best.load_state_dict(learner.average.state_dict())
+
+
+def _fixed_batches(samples: Sequence[Sample], run: Run, threads: Executor, pixels: int) -> list[Batch]:
+    if not samples:
+        return []
+    recipe, random = replace(run.recipe, augmentation=Augmentation()), np.random.default_rng(run.seed)
+    pool = RegionPool(samples, recipe, random, threads)
+    count = min(64, math.ceil(pixels / recipe.crop_px**2 / recipe.batch_size))
+    return [cut_batch(pool.draw(recipe.batch_size), recipe, random) for _ in range(count)]
+
+
+def _fingerprint(run: Run, origin: str) -> str:
+    samples = [(each.content_hash, each.truth_version, each.microns_per_pixel, each.case) for each in run.samples]
+    return hashlib.sha256(repr((origin, run.recipe, run.budget, run.seed, samples)).encode()).hexdigest()

@@ -1,0 +1,66 @@
+"""What each output should be, and the cost of being wrong. Unlabelled pixels count for nothing."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from epith_core.training.recipes import Recipe
+from epith_core.training.regions import EPITHELIUM, UNLABELLED
+
+BORDER_WEIGHT, BORDER_REACH_PX = 10, 5
+
+
+class Targets(NamedTuple):
+    share: Tensor
+    """Of the known pixels in each output's window, the share that is epithelium."""
+    weight: Tensor
+    """The share of the window that is known."""
+
+
+def targets_of(labels: Tensor, cells: int, recipe: Recipe, opinion: Tensor | None = None) -> Targets:
+    """For N × H × W labels, and a square of `cells` outputs a side in their middle.
+
+    A teacher's `opinion`, a probability for each pixel, weighs as much as the labels and also speaks where they don't.
+    """
+    planes = torch.stack([labels == EPITHELIUM, labels != UNLABELLED], 1).float()
+    if opinion is not None:
+        planes = (planes + torch.cat([opinion, torch.ones_like(opinion)], 1)) / 2
+    window, stride = recipe.target_window_px, recipe.training_stride
+    covered = (cells - 1) * stride + window
+    first = (labels.shape[1] - covered) // 2
+    middle = planes[:, :, first : first + covered, first : first + covered]
+    epithelium, known = functional.avg_pool2d(middle, window, stride).split(1, 1)
+    return Targets(epithelium / known.clamp(min=1e-6), known)
+
+
+def loss_of(logits: Tensor, targets: Targets, name: str) -> Tensor:
+    share, weight = targets
+    probability = logits.sigmoid()
+    error = (probability - share).abs()
+    match name:
+        case "l1":
+            costs = error
+        case "l2":
+            costs = error**2
+        case "log-cosh":
+            costs = error + functional.softplus(-2 * error) - math.log(2)
+        case _:
+            costs = functional.binary_cross_entropy_with_logits(logits, share, reduction="none")
+    if name == "border-bce":
+        weight = weight * (1 + BORDER_WEIGHT * _nearness_to_border(targets))
+    loss = (costs * weight).sum() / weight.sum().clamp(min=1e-6)
+    if name == "bce-dice":
+        overlap, total = (2 * probability * share * weight).sum(), ((probability + share) * weight).sum()
+        loss = loss + 1 - (overlap + 1) / (total + 1)
+    return loss
+
+
+def _nearness_to_border(targets: Targets) -> Tensor:
+    """1 where both classes are equally near, falling to 0 where only one is within reach."""
+    planes = torch.cat([targets.share * targets.weight, targets.weight], 1)
+    epithelium, known = functional.avg_pool2d(planes, 2 * BORDER_REACH_PX + 1, 1, BORDER_REACH_PX).split(1, 1)
+    local = epithelium / known.clamp(min=1e-6)
+    return 4 * local * (1 - local)

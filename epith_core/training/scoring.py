@@ -1,0 +1,35 @@
+"""A model's score on samples, by the path that `epith segment` takes."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from statistics import fmean
+
+from epith_core.inference.predict import predict
+from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.metrics import Confusion, confusion
+from epith_core.networks.model_file import Model
+from epith_core.training.samples import Sample
+
+
+def confusion_on(sample: Sample, model: Model, scale_error: float = 1.0) -> Confusion:
+    """With a `scale_error`, the model is told that many times the true microns per pixel."""
+    stated = sample.microns_per_pixel * scale_error
+    with closing(sample.open_image()) as image:
+        probability = predict(image, model, stated).probability
+    mask = outline_mask(probability, sample.mask.size, sample.mask_downsample, stated, model.card.outline)
+    return confusion(mask, sample.mask)
+
+
+def values_of(metric: str, confusions: Iterable[Confusion]) -> list[float]:
+    """For the pictures that have epithelium, where the metric is defined."""
+    values = (each.scores()[metric] for each in confusions if each.tp + each.fn)
+    return [value for value in values if value is not None]
+
+
+def mean_of(metric: str, confusions: Iterable[Confusion]) -> float:
+    return fmean(values_of(metric, confusions))
+
+
+def shares_marked(confusions: Iterable[Confusion]) -> list[float]:
+    """For the pictures that have no epithelium, the share of the known area that was marked all the same."""
+    return [each.fp / (each.fp + each.tn) for each in confusions if each.tn + each.fp and not each.tp + each.fn]

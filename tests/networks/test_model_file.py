@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from epith_core.errors import InputError, StorageError
+from epith_core.images.pyramid import ArrayImage
+from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.runner import FloatRunner
+from epith_core.masks.settings import PRESETS
+from epith_core.networks.card import ModelCard, Score, read_card
+from epith_core.networks.model_file import build_network, load_model, save_model
+from epith_core.networks.shipped import SHIPPED_MODELS
+
+CARD = ModelCard(
+    "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", trained_cases=("a", "ü"),
+    truth_versions=(3,), scores=(Score("held out", "jaccard", 0.5, 4),),
+)  # fmt: skip
+
+
+@pytest.fixture
+def path(tmp_path):
+    save_model(build_network(CARD), CARD, tmp_path / "mine.safetensors")
+    return tmp_path / "mine.safetensors"
+
+
+def test_the_card_comes_back_as_it_was_without_torch(path):
+    assert read_card(path) == CARD
+    code = "import sys, pathlib; from epith_core.networks.card import read_card; read_card(pathlib.Path(sys.argv[1]))"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules", path], check=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"format_version": 2, "novelty": 1}, "newer version"),
+        ({"architecture": "other"}, "architecture must be"),
+        ({"architecture": "epithnet-32"}, "does not hold the weights"),
+        ({"output_stride": 3}, "output stride"),
+        ({"microns_per_pixel": 1e-9}, "scale"),
+        ({"microns_per_pixel": "2"}, "no valid model card"),
+        ({"trained_cases": "abc"}, "no valid model card"),
+        ({"colour_spaces": []}, "colour space"),
+        ({"outline": {"dilate_um": 1e12}}, "out of range"),
+        ({"scores": [{"data": "x", "metric": "dice", "value": float("inf"), "image_count": 1}]}, "no valid model card"),
+    ],
+)
+def test_a_bad_card_is_refused_with_its_cause(path, change, words):
+    header = json.dumps(json.loads(CARD.to_metadata()["epith"]) | change)
+    save_file(load_file(path), path.with_name("bad.safetensors"), {"epith": header})
+    with pytest.raises(InputError, match=rf"^bad\.safetensors.*{words}"):
+        load_model(path.with_name("bad.safetensors"))
+
+
+def test_files_that_are_not_whole_models_are_refused(path):
+    weights, bad = load_file(path), path.with_name("bad.safetensors")
+    for write, words in (
+        (lambda: None, "missing"),
+        (lambda: bad.write_bytes(path.read_bytes()[:-10]), "not a whole safetensors file"),
+        (lambda: torch.save(weights, bad), "not a whole safetensors file"),
+        (lambda: save_file(weights, bad), "no valid model card"),
+        (lambda: save_file(weights | {"head.bias": weights["head.bias"] / 0}, bad, CARD.to_metadata()), "damaged"),
+    ):
+        write()
+        with pytest.raises(InputError, match=words):
+            load_model(bad)
+
+
+def test_a_failed_save_leaves_the_old_file(path):
+    before, network = path.read_bytes(), build_network(CARD)
+    with pytest.raises(StorageError):
+        save_model(network, CARD, path.parent / "absent" / path.name)
+    network.head.bias.data.fill_(1e6)
+    with pytest.raises(InputError, match="diverged"):
+        save_model(network, CARD, path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_shipped_models_are_small_and_say_what_they_learned_from():
+    assert sum(path.stat().st_size for path in SHIPPED_MODELS.values()) <= 30_000_000
+    for name, path in SHIPPED_MODELS.items():
+        card = read_card(path)
+        assert card.name == card.architecture == name
+        assert all(words in card.description for words in ("model-labelled", "no cervical cohort", "not diagnosis"))
+        assert card.trained_images
+        assert not any(case.startswith(("colon-glas", "skin-pas")) for case in card.trained_cases)
+
+
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_a_shipped_network_itself_marks_no_glass_of_any_tint(name):
+    runner, random = FloatRunner(load_model(SHIPPED_MODELS[name]), PLAIN_CPU), np.random.default_rng(0)
+    for tint in ((255, 255, 255), (240, 215, 230), (200, 205, 235), (225, 210, 160), (170, 170, 170), (0, 0, 0)):
+        glass = np.clip(random.normal(tint, 2, (96, 96, 3)), 0, 255).astype(np.uint8)
+        assert runner.probability(glass, ArrayImage(glass).size.reduced(4).box.grow(-8)).max() < 64
