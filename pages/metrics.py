@@ -1,1 +1,47 @@
-"""The Metrics screen."""
+"""The Metrics screen: how well each model agrees with the approved truth."""
+
+import streamlit as st
+
+from epith_core.ui.context import workspace
+from epith_core.ui.job_panel import job_panel
+from epith_core.ui.metrics.labels import METRIC_LABELS
+from epith_core.ui.metrics.per_image import per_image_table
+from epith_core.ui.metrics.summary import summary
+from epith_core.ui.outstanding import predict_button
+from epith_core.workspace.exporting.table import metrics_csv
+from epith_core.workspace.report import evidence, metrics_table
+
+table = metrics_table(workspace())
+if table.empty:
+    st.info("Metrics appear here once an image has a prediction and an approved truth.")
+    st.page_link("pages/images.py", label="Add images", icon=":material/upload:")
+    st.stop()
+
+table["evidence"] = evidence(table)
+scored = table[table.evidence.notna()]
+job_panel("predict")
+with st.container(horizontal=True, vertical_alignment="center"):
+    grouping = st.segmented_control(
+        "Group", ["By model", "By grade"], default="By model", required=True, label_visibility="collapsed"
+    )
+    metric = st.selectbox(
+        "Metric", list(METRIC_LABELS), format_func=METRIC_LABELS.__getitem__, label_visibility="collapsed", width=180
+    )
+    st.space("stretch")
+    predict_button()
+    st.download_button(
+        "Download CSV",
+        lambda: metrics_csv(workspace()),
+        "epith_metrics.csv",
+        "text/csv",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+    )
+
+if scored.empty:
+    st.info("No prediction has met an approved truth yet. Approve an outline in Review, or import masks.")
+else:
+    summary(scored, metric, by_grade=grouping == "By grade")
+st.markdown("**Each image, worst first**")
+per_image_table(table, metric)

@@ -1,1 +1,39 @@
-"""The Models screen."""
+"""The Models screen: retrain on approved truth, compare, and choose the model in use."""
+
+import streamlit as st
+from epith_core.ui.grading.training import grader_section
+
+from epith_core.ui.context import workspace
+from epith_core.ui.job_panel import job_panel
+from epith_core.ui.models.curves import curves
+from epith_core.ui.models.model_upload import import_dialog
+from epith_core.ui.models.model_view import model_buttons, model_card, model_comparison
+from epith_core.ui.models.training_form import training_form
+from epith_core.workspace.models import current_model, list_models
+
+outlines, grades = st.tabs(["Outlines", "CIN grades"], on_change="rerun")
+if grades.open:
+    with grades:
+        grader_section()
+    st.stop()
+
+with outlines:
+    current, models = current_model(workspace()), list_models(workspace())
+    names = [model.name for model in models]
+    training_form(current)
+    job_panel("train", "predict", details=curves)
+
+    # A model that has just been trained or imported is the one to look at.
+    newest = current if models[-1].is_shipped else models[-1]
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.selectbox("Model", names, names.index(newest.name), key=f"model-of-{len(models)}", width=260)
+            chosen = models[names.index(name)]
+            model_buttons(chosen, current)
+            if st.button("Import", icon=":material/upload:"):
+                import_dialog()
+        card, comparison = st.columns([2, 3], gap="large")
+        with card:
+            model_card(chosen)
+        with comparison:
+            model_comparison(chosen, [model for model in models if model != chosen], current)

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from epith_core.cli import exporting, importing, models, predict, score, segment, serve
+from epith_core.cli import backup, exporting, importing, models, predict, score, segment, serve, train
 from epith_core.errors import EpithError
 
 
@@ -24,7 +24,10 @@ for _command in (
     importing.import_,
     predict.predict,
     exporting.export,
+    train.train,
     models.models,
+    backup.backup,
+    backup.restore,
 ):
     epith.add_command(_command)
 

@@ -238,6 +238,7 @@ class GradeEntry(Table):
     note: Mapped[str]
     reviewer: Mapped[str]
     suggestion_shown: Mapped[str | None]
+    imported: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Timestamp]
 
 

@@ -1,5 +1,7 @@
 """The filter that the Images list, the review queue and exports share within a browser session."""
 
+from typing import Any
+
 import streamlit as st
 
 from epith_core.grading.grades import Grade
@@ -11,50 +13,30 @@ ORDER_LABELS = {
     Order.NAME: "By name",
     Order.LEAST_SURE: "Least sure first",
 }
+KEPT: dict[str, Any] = {"persist_state": "session", "label_visibility": "collapsed"}
 
 
 def current_filter() -> ImageFilter:
-    wanted: ImageFilter = st.session_state.get("image_filter", ImageFilter())
-    return wanted
+    state = st.session_state
+    return ImageFilter(
+        state.get("filter_search", ""),
+        tuple(state.get("filter_statuses", ())),
+        tuple(state.get("filter_grades", ())),
+        state.get("filter_order", Order.IMPORTED),
+    )
 
 
 def filter_bar() -> ImageFilter:
-    # Streamlit forgets a widget's value on a page that lacks it.
-    kept, state = current_filter(), st.session_state
-    state.setdefault("filter_search", kept.search)
-    state.setdefault("filter_statuses", list(kept.statuses))
-    state.setdefault("filter_grades", list(kept.grades))
-    state.setdefault("filter_order", kept.order)
     search, statuses, grades, order = st.columns([3, 2, 2, 2])
-    state.image_filter = ImageFilter(
-        search.text_input(
-            "Search",
-            key="filter_search",
-            placeholder="Name or case",
-            icon=":material/search:",
-            label_visibility="collapsed",
-        ),
-        tuple(
-            statuses.multiselect(
-                "Status",
-                list(Status),
-                key="filter_statuses",
-                placeholder="Any status",
-                format_func=str.capitalize,
-                label_visibility="collapsed",
-            )
-        ),
-        tuple(
-            grades.multiselect(
-                "Grade",
-                [*map(str, Grade), NO_GRADE],
-                key="filter_grades",
-                placeholder="Any grade",
-                label_visibility="collapsed",
-            )
-        ),
-        order.selectbox(
-            "Order", list(Order), key="filter_order", format_func=ORDER_LABELS.__getitem__, label_visibility="collapsed"
-        ),
+    search.text_input("Search", key="filter_search", placeholder="Name or case", icon=":material/search:", **KEPT)
+    statuses.multiselect(
+        "Status", list(Status), key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
     )
+    grades.multiselect("Grade", [*map(str, Grade), NO_GRADE], key="filter_grades", placeholder="Any grade", **KEPT)
+    with order:
+        order_box()
     return current_filter()
+
+
+def order_box() -> None:
+    st.selectbox("Order", list(Order), key="filter_order", format_func=ORDER_LABELS.__getitem__, **KEPT)

@@ -6,12 +6,12 @@ import streamlit as st
 
 from epith_core.store.tables import Job
 from epith_core.ui.context import workspace
-from epith_core.ui.text import counted, plain
+from epith_core.ui.lines import show_lines
+from epith_core.ui.text import plain
 from epith_core.workspace import jobs
 from epith_core.workspace.jobs import ACTIVE, State
 
 REFRESH_SECONDS = 0.5
-LINES_SHOWN = 200
 
 
 def job_panel(*kinds: str, details: Callable[[Job], None] | None = None) -> None:
@@ -29,7 +29,7 @@ def job_panel(*kinds: str, details: Callable[[Job], None] | None = None) -> None
         for job in shown:
             with st.container(border=True, key=f"job-{job.id}"):
                 _heading(job)
-                _lines(job)
+                show_lines(job.result.get("failures", []), job.result.get("notices", []))
                 if details:
                     details(job)
 
@@ -52,11 +52,3 @@ def _heading(job: Job) -> None:
         if job.state != State.DONE:
             st.button("Resume", key=f"retry-{job.id}", on_click=jobs.retry, args=arguments)
         st.button("Dismiss", key=f"dismiss-{job.id}", on_click=jobs.dismiss, args=arguments)
-
-
-def _lines(job: Job) -> None:
-    for key, box in (("failures", st.error), ("notices", st.info)):
-        if lines := job.result.get(key):
-            rest = [f"and {counted(len(lines) - LINES_SHOWN, 'more line')}"] if len(lines) > LINES_SHOWN else []
-            with st.container(height=240 if len(lines) > 6 else "content", border=False):
-                box("  \n".join([*map(plain, lines[:LINES_SHOWN]), *rest]))

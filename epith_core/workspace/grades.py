@@ -35,35 +35,30 @@ def save_grade(
 ) -> None:
     """Without a `note`, the last one stays. A call that changes nothing adds nothing."""
     with workspace.database.write() as session:
-        add_grade(session, get_image(session, image_id), grade, reviewer, note, piece, suggestion_shown)
+        x, y = piece or (None, None)
+        entry = GradeEntry(
+            grade=grade, note=note, reviewer=reviewer, piece_x=x, piece_y=y, suggestion_shown=suggestion_shown
+        )
+        _add(session, get_image(session, image_id), entry)
 
 
-def add_grade(
-    session: Session,
-    image: Image,
-    grade: Grade | None,
-    reviewer: str,
-    note: str | None = None,
-    piece: Piece = None,
-    suggestion_shown: Grade | None = None,
-) -> None:
+def add_imported_grade(session: Session, image: Image, grade: Grade, author: str) -> None:
+    """Importing the same sheet again must not bury the grades that reviewers have given since."""
+    imported = [entry.grade for entry in _history(session, image.id) if entry.imported]
+    if imported[-1:] != [grade]:
+        _add(session, image, GradeEntry(grade=grade, reviewer=author, imported=True))
+
+
+def _add(session: Session, image: Image, entry: GradeEntry) -> None:
     latest = _latest(session, image.id)
-    last_grade, last_note = (latest[piece].grade, latest[piece].note) if piece in latest else (None, "")
-    note = last_note if note is None else note
-    if (grade, note) == (last_grade, last_note):
+    last = latest.get(_piece(entry)) or GradeEntry(note="")
+    if entry.note is None:
+        entry.note = last.note
+    if (entry.grade, entry.note) == (last.grade, last.note) and not entry.imported:
         return
-    x, y = piece or (None, None)
-    latest[piece] = GradeEntry(
-        image_id=image.id,
-        piece_x=x,
-        piece_y=y,
-        grade=grade,
-        note=note,
-        reviewer=reviewer,
-        suggestion_shown=suggestion_shown,
-    )
-    session.add(latest[piece])
-    grades = [Grade(entry.grade) for entry in latest.values() if entry.grade]
+    entry.image_id = image.id
+    session.add(entry)
+    grades = [Grade(each.grade) for each in (latest | {_piece(entry): entry}).values() if each.grade]
     image.grade = max(grades, key=BY_SEVERITY.index, default=None)
 
 
@@ -72,7 +67,8 @@ def _history(session: Session, image_id: int) -> list[GradeEntry]:
 
 
 def _latest(session: Session, image_id: int) -> dict[Piece, GradeEntry]:
-    return {
-        None if entry.piece_x is None or entry.piece_y is None else (entry.piece_x, entry.piece_y): entry
-        for entry in _history(session, image_id)
-    }
+    return {_piece(entry): entry for entry in _history(session, image_id)}
+
+
+def _piece(entry: GradeEntry) -> Piece:
+    return None if entry.piece_x is None or entry.piece_y is None else (entry.piece_x, entry.piece_y)

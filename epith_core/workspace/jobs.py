@@ -35,6 +35,7 @@ KINDS = {
     "teach": Kind("predict", "teaching.job"),
     "import": Kind("files", "importing.job"),
     "export": Kind("files", "exporting.job"),
+    "measure": Kind("files", "grading.measuring_job"),
     "train": Kind("train", "training.job"),
     "train-grader": Kind("train", "grading.job"),
 }

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
@@ -18,7 +18,7 @@ from epith_core.store import images as queries
 from epith_core.store.images import ImageFilter, Status
 from epith_core.store.tables import Image
 from epith_core.workspace import originals
-from epith_core.workspace.grades import add_grade
+from epith_core.workspace.grades import add_imported_grade
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model
 from epith_core.workspace.scores import log_scores
@@ -101,7 +101,7 @@ def add_image(
                 if truth is not None:
                     add_imported_version(session, image, truth, author)
                 if grade is not None:
-                    add_grade(session, image, grade, author)
+                    add_imported_grade(session, image, grade, author)
         except BaseException:
             if known is None:
                 originals.remove_files(workspace, wanted.content_hash)
@@ -130,13 +130,6 @@ def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[i
         return list(session.connection().scalars(query.with_only_columns(Image.id)))
 
 
-def count_by_status(workspace: Workspace) -> dict[Status, int]:
-    listed = queries.select_images(ImageFilter(), current_model(workspace).content_hash).order_by(None).subquery()
-    with workspace.database.read() as session:
-        counts = session.execute(select(listed.c.status, func.count()).group_by(listed.c.status))
-        return dict.fromkeys(Status, 0) | {Status(status): count for status, count in counts}
-
-
 def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None:
     with workspace.database.write() as session:
         for image_id in ids:
@@ -147,7 +140,8 @@ def set_scale(workspace: Workspace, ids: Sequence[int], scale: Scale) -> None:
     """Masks keep their grid. Predictions made at another scale are put aside until the image has that scale again."""
     with workspace.database.write() as session:
         for image_id in ids:
-            queries.get_image(session, image_id).scale = scale
+            image = queries.get_image(session, image_id)
+            image.scale = image.scale.overridden_by(scale)
 
 
 def relink(workspace: Workspace, image_id: int, path: Path) -> None:

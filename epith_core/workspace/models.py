@@ -86,10 +86,10 @@ def import_model(workspace: Workspace, path: Path, *, compared_with: str | None 
     return find_model(workspace, name)
 
 
-def check_new_name(workspace: Workspace, name: str) -> None:
+def check_new_name(workspace: Workspace, name: str, also_taken: set[str]) -> None:
     if not name.strip() or name != name.strip() or len(name) > MAX_NAME_LENGTH:
         raise InputError(f"A model needs a name of 1 to {MAX_NAME_LENGTH} characters, with no space at either end.")
-    if any(entry.name == name for entry in list_models(workspace)):
+    if name in also_taken or any(entry.name == name for entry in list_models(workspace)):
         raise InputError(f"There is already a model named {name}. Choose another name.")
 
 

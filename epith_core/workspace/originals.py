@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from epith_core.errors import InputError, MissingError
+from epith_core.errors import MissingError
 from epith_core.images.reader import IMAGE_SUFFIXES, open_image
 from epith_core.images.source import ImageSource
 from epith_core.images.viewing import viewing_copy
@@ -56,13 +56,12 @@ def is_available(workspace: Workspace, image: Image) -> bool:
 
 def open_source(workspace: Workspace, image: Image) -> ImageSource:
     """Shared between callers: do not close it."""
-    if not is_available(workspace, image):
-        raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
-    view = _cache(workspace, image.content_hash, "tif")
-    source = _opened(view if view.exists() else workspace.home / image.location, image.name, image.id)
-    if source.size != image.size:
-        raise InputError(f"{image.location} no longer holds the image {image.name}. Relink it on the Images screen.")
-    return source
+    return _opened(_readable_file(workspace, image), image.name, image.id)
+
+
+def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
+    """For the caller to close."""
+    return open_image(_readable_file(workspace, image), image.name)
 
 
 def thumbnail(workspace: Workspace, image: Image) -> bytes:
@@ -82,8 +81,15 @@ def remove_files(workspace: Workspace, image_hash: str) -> None:
     """All that the workspace holds of an image on disk. A file registered in place is not ours to remove."""
     _opened.cache_clear()
     shutil.rmtree(workspace.home / "originals" / image_hash, ignore_errors=True)
-    for kind in ("tif", "jpg"):
-        _cache(workspace, image_hash, kind).unlink(missing_ok=True)
+    for cached in workspace.folder("cache").glob(f"{image_hash}.*"):
+        cached.unlink()
+
+
+def _readable_file(workspace: Workspace, image: Image) -> Path:
+    if not is_available(workspace, image):
+        raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
+    view = _cache(workspace, image.content_hash, "tif")
+    return view if view.exists() else workspace.home / image.location
 
 
 def _cache(workspace: Workspace, image_hash: str, kind: str) -> Path:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict
 
-from sqlalchemy import and_, select, update
+from sqlalchemy import Select, and_, func, select, update
 
 from epith_core.errors import InputError, MissingError
 from epith_core.inference.version import PIPELINE_VERSION
@@ -17,25 +18,25 @@ from epith_core.store.tables import Image, Job, Prediction
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry, current_model, find_model
-from epith_core.workspace.originals import open_source
+from epith_core.workspace.originals import open_own_source
 from epith_core.workspace.runner import RunningJob
 from epith_core.workspace.scores import log_scores
 
 
 def lacking_prediction(workspace: Workspace, model: ModelEntry, image_ids: Sequence[int] | None = None) -> list[Image]:
     """The images, of those given or of all, that this model and pipeline have not predicted at their present scale."""
-    cached = and_(
-        is_current_prediction(),
-        Prediction.model_hash == model.content_hash,
-        Prediction.pipeline_version == PIPELINE_VERSION,
-    )
-    query = select(Image).outerjoin(Prediction, cached).where(Prediction.id.is_(None)).order_by(Image.id)
+    query = _lacking(model).order_by(Image.id)
     if image_ids is not None:
         query = query.where(Image.id.between(min(image_ids, default=0), max(image_ids, default=0)))
     with workspace.database.read() as session:
         images = session.scalars(query).all()
     wanted = set(image_ids or ())
     return [image for image in images if image_ids is None or image.id in wanted]
+
+
+def count_lacking(workspace: Workspace, model: ModelEntry) -> int:
+    with workspace.database.read() as session:
+        return session.scalars(_lacking(model).with_only_columns(func.count(Image.id))).one()
 
 
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
@@ -45,7 +46,8 @@ def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progre
     for image in lacking_prediction(workspace, model, [image_id]):
         network, settings = cached_model(model.path), model.card.outline
         scale, started = image.working_microns_per_pixel, time.perf_counter()
-        output = predict(open_source(workspace, image), network, scale, progress)
+        with closing(open_own_source(workspace, image)) as source:
+            output = predict(source, network, scale, progress)
         mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
         key = {"image_id": image.id, "model_hash": model.content_hash, "microns_per_pixel": scale}
         prediction = Prediction(
@@ -87,7 +89,7 @@ def predict_images(
         try:
             predict_image(workspace, model, image.id, progress)
         except (InputError, MissingError) as error:
-            failures.append(f"{image.name}: {error}")
+            failures.append(str(error) if image.name in str(error) else f"{image.name}: {error}")
         spent += cost
     return failures
 
@@ -122,3 +124,12 @@ def warm_up(workspace: Workspace) -> None:
     from epith_core.inference.predict import cached_model
 
     cached_model(current_model(workspace).path)
+
+
+def _lacking(model: ModelEntry) -> Select[Image]:
+    cached = and_(
+        is_current_prediction(),
+        Prediction.model_hash == model.content_hash,
+        Prediction.pipeline_version == PIPELINE_VERSION,
+    )
+    return select(Image).outerjoin(Prediction, cached).where(Prediction.id.is_(None))

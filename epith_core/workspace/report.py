@@ -24,7 +24,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
     models = list_models(workspace)
     scale, cell = rows.microns_per_pixel, rows.mask_downsample**2
     predicted = rows.model_hash.notna()
-    scored = rows.tp.notna()
+    scored = rows[COUNTS].sum(axis="columns") > 0
     # The model of an earlier release has the same name and other weights.
     retired = predicted & ~rows.model_hash.isin([model.content_hash for model in models])
     columns = {
@@ -59,9 +59,11 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
 
 
 def evidence(table: pd.DataFrame) -> pd.Series:
-    """For each row, whether something flatters its score."""
+    """For each row that has a score, whether something flatters it."""
     flattered = [table[flag].fillna(False).to_numpy(bool) for flag in ("trained_on_case", "truth_from_prediction")]
-    return pd.Series(np.select(flattered, [TRAINED_ON, FROM_PREDICTION], INDEPENDENT), table.index)
+    return pd.Series(np.select(flattered, [TRAINED_ON, FROM_PREDICTION], INDEPENDENT), table.index).where(
+        table.missed.notna()
+    )
 
 
 def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -70,7 +72,7 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     statistics = (
         groups[list(METRIC_NAMES)].agg(["median", "mean", "std"]).stack(level=1).rename_axis([*by, "statistic"])
     )
-    counts = groups.agg(images=("image", "size"), with_epithelium=("dice", "count"), missed=("missed", "sum"))
+    counts = groups.agg(images=("image", "size"), with_dice=("dice", "count"), missed=("missed", "sum"))
     return statistics.join(counts).reset_index()[[*by, *counts.columns, "statistic", *METRIC_NAMES]]
 
 

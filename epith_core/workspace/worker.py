@@ -1,4 +1,4 @@
-"""Worker processes: `python -m epith_core.workspace.worker HOME LANE`, and the thread that keeps them going."""
+"""Worker processes: `python -m epith_core.workspace.worker APP_PID HOME LANE`, and the thread that keeps them going."""
 
 import os
 import subprocess
@@ -27,6 +27,7 @@ def workers(workspace: Workspace) -> Iterator[None]:
     """Keep a worker on each lane that needs one, starting it again if it dies."""
     processes: dict[str, subprocess.Popen[bytes]] = {}
     stopping = threading.Event()
+    command = [sys.executable, "-P", "-m", __name__, str(os.getpid()), str(workspace.home)]
 
     def supervise() -> None:
         while not stopping.wait(SUPERVISE_SECONDS):
@@ -35,7 +36,7 @@ def workers(workspace: Workspace) -> Iterator[None]:
                     continue
                 with suppress(StorageError):
                     if lane in RESIDENT_LANES or has_work(workspace, lane):
-                        processes[lane] = subprocess.Popen([sys.executable, "-m", __name__, str(workspace.home), lane])
+                        processes[lane] = subprocess.Popen([*command, lane])
 
     supervisor = threading.Thread(target=supervise, daemon=True)
     supervisor.start()
@@ -61,8 +62,9 @@ def serve_lane(workspace: Workspace, lane: str) -> None:
             time.sleep(POLL_SECONDS)
 
 
-def _exit_with(parent: psutil.Process) -> None:
+def _exit_with(parent_pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(parent_pid)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(SUPERVISE_SECONDS)
     os._exit(0)
@@ -75,6 +77,6 @@ def _yield_to_reviewers() -> None:
 
 if __name__ == "__main__":
     _yield_to_reviewers()
-    threading.Thread(target=_exit_with, args=(psutil.Process(os.getppid()),), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(int(sys.argv[1]),), daemon=True).start()
     with suppress(KeyboardInterrupt):
-        serve_lane(Workspace.open(Path(sys.argv[1])), sys.argv[2])
+        serve_lane(Workspace.open(Path(sys.argv[2])), sys.argv[3])

@@ -1,0 +1,54 @@
+"""`epith segment`."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from epith_core.cli.console import finish, model_option, mpp_option, progress_bar
+from epith_core.errors import EpithError
+
+
+@click.command()
+@click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder for the masks."
+)
+@model_option
+@mpp_option
+@click.option(
+    "--format",
+    "mask_format",
+    type=click.Choice(["png", "geojson"]),
+    help="By default, png for a picture and geojson for a slide.",
+)
+def segment(
+    images: tuple[Path, ...],
+    out: Path,
+    model: str | None,
+    mpp: float | None,
+    mask_format: Literal["png", "geojson"] | None,
+) -> None:
+    """Outline the epithelium in image files. Nothing is stored in the workspace."""
+    from epith_core.inference.predict import cached_model
+    from epith_core.masks.files.names import unique_stems
+    from epith_core.scale import Scale
+    from epith_core.workspace.segmenting import SegmentOptions, model_file, segment_file
+
+    options = SegmentOptions(model_file(model), out, Scale(mpp).microns_per_pixel, mask_format)
+    cached_model(options.model)  # A bad model is one error, not one for each image.
+    failures, done = [], []
+    with progress_bar("Segmenting") as report:
+        for place, (path, stem) in enumerate(zip(images, unique_stems(path.name for path in images), strict=True)):
+
+            def progress(share: float, place: int = place, name: str = path.name) -> None:
+                report((place + share) / len(images), name)
+
+            try:
+                done.append(segment_file(path, stem, options, progress))
+            except EpithError as error:
+                failures.append(str(error))
+    for result in done:
+        guess = f"; no scale given, so {result.scale.working_microns_per_pixel:g} µm/px was assumed (see --mpp)"
+        click.echo(f"{result.mask_file} ({result.device}{'' if result.scale.is_calibrated else guess})")
+    finish(failures)

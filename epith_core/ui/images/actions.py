@@ -1,0 +1,92 @@
+"""What can be done to the ticked images, or else to all that the filter lets through."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from epith_core.errors import EpithError
+from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL, MAGNIFICATIONS, Scale
+from epith_core.ui.context import workspace
+from epith_core.ui.links import open_review
+from epith_core.ui.text import counted, plain, show_error
+from epith_core.workspace import library
+from epith_core.workspace.importing.places import allowed_path
+from epith_core.workspace.originals import is_available
+from epith_core.workspace.predicting import queue_prediction
+
+
+def action_bar(ids: Sequence[int], *, ticked: bool) -> None:
+    if not ids:
+        return
+    if st.button("Set case", icon=":material/folder_shared:"):
+        _case_dialog(ids)
+    if st.button("Set scale", icon=":material/straighten:"):
+        _scale_dialog(ids)
+    if ticked and not is_available(workspace(), library.get_image(workspace(), ids[0])) and st.button("Relink"):
+        _relink_dialog(ids[0])
+    if st.button("Delete", icon=":material/delete:", disabled=not ticked, help=None if ticked else "Tick images first"):
+        _delete_dialog(ids)
+    if st.button("Review", type="primary", icon=":material/draw:"):
+        open_review(ids[0])
+
+
+@st.dialog("Set case")
+def _case_dialog(ids: Sequence[int]) -> None:
+    with st.form("case", border=False):
+        case = st.text_input("Case", help="Images of one case are never split between training and testing.")
+        if st.form_submit_button(f"Set for {counted(len(ids), 'image')}", type="primary"):
+            library.set_case(workspace(), ids, case)
+            st.rerun()
+
+
+@st.dialog("Set scale")
+def _scale_dialog(ids: Sequence[int]) -> None:
+    microns = st.number_input(
+        "Microns per pixel",
+        FINEST_MICRONS_PER_PIXEL,
+        COARSEST_MICRONS_PER_PIXEL,
+        None,
+        format="%g",
+        help="Lengths and areas are then given in µm. It replaces the scale that a file states.",
+    )
+    magnification = st.selectbox(
+        "Or, if that is not known, the magnification",
+        MAGNIFICATIONS,
+        None,
+        format_func="×{:g}".format,
+        disabled=microns is not None,
+        help="It guides the model only: lengths and areas stay in pixels. Calibrated images keep their scale.",
+    )
+    if st.button(f"Set for {counted(len(ids), 'image')}", type="primary", disabled=not (microns or magnification)):
+        library.set_scale(workspace(), ids, Scale(microns, magnification))
+        queue_prediction(workspace(), ids)
+        st.rerun()
+
+
+@st.dialog("Relink")
+def _relink_dialog(image_id: int) -> None:
+    image = library.get_image(workspace(), image_id)
+    st.markdown(f"{plain(image.name)} was at {plain(image.location)}. Its outlines and grades are safe.")
+    with st.form("relink", border=False):
+        path = st.text_input("Where it is now")
+        if st.form_submit_button("Relink", type="primary"):
+            try:
+                with st.spinner("Checking that it is the same file"):
+                    library.relink(workspace(), image_id, allowed_path(path))
+            except EpithError as error:
+                show_error(error)
+            else:
+                st.rerun()
+
+
+@st.dialog("Delete")
+def _delete_dialog(ids: Sequence[int]) -> None:
+    st.text("\n".join(library.get_image(workspace(), image_id).name for image_id in ids))
+    st.warning("Their outlines, versions, grades and metrics are deleted too. This cannot be undone.")
+    with st.container(horizontal=True):
+        if st.button(f"Delete {counted(len(ids), 'image')}", type="primary"):
+            for image_id in ids:
+                library.delete_image(workspace(), image_id)
+            st.rerun()
+        if st.button("Keep"):
+            st.rerun()

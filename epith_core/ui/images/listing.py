@@ -1,0 +1,60 @@
+"""The paged list of images."""
+
+import math
+
+import streamlit as st
+
+from epith_core.store.images import ImageFilter, Status
+from epith_core.store.tables import Image
+from epith_core.ui.context import workspace
+from epith_core.ui.images.actions import action_bar
+from epith_core.ui.links import open_review, route_url
+from epith_core.ui.text import counted, plain
+from epith_core.workspace.library import Listed, image_ids, list_images
+from epith_core.workspace.originals import is_available
+
+PAGE_SIZE = 24
+STATUS_COLOURS = {Status.NEW: "gray", Status.PREDICTED: "green", Status.DRAFT: "orange", Status.APPROVED: "blue"}
+THUMBNAIL_STYLE = "display: block; width: 100%; height: 7.5rem; object-fit: contain"
+
+
+def image_list(wanted: ImageFilter) -> None:
+    ids = image_ids(workspace(), wanted)
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    cards = st.grid(min_column_width=190, border=True)
+    pages = math.ceil(len(ids) / PAGE_SIZE)
+    page = st.pagination(pages, key=f"page-{hash(wanted)}", persist_state="session") if pages > 1 else 1
+    listed = list_images(workspace(), wanted, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+    ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
+    with bar:
+        chosen = f"{len(ticked)} of {len(ids):,} ticked" if ticked else counted(len(ids), "image")
+        st.caption(chosen if ids else "No image matches.", width="stretch")
+        action_bar(ticked or ids, ticked=bool(ticked))
+    for each in listed:
+        with cards.container(gap="xsmall"):
+            _card(each)
+
+
+def scale_label(image: Image) -> str:
+    if image.microns_per_pixel:
+        return f"{image.microns_per_pixel:.3g} µm/px"
+    return f"×{image.magnification:g}" if image.magnification else "×10 assumed"
+
+
+def _card(listed: Listed) -> None:
+    image = listed.image
+    if is_available(workspace(), image):
+        source = route_url(f"/images/{image.id}/thumbnail.jpg?v={image.content_hash[:12]}")
+        st.html(f'<img src="{source}" alt="" loading="lazy" style="{THUMBNAIL_STYLE}">')
+    else:
+        st.warning("The file has moved. Tick it, then choose Relink.")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        st.checkbox(f"Tick {plain(image.name)}", key=f"tick-{image.id}", label_visibility="collapsed")
+        name = plain(image.name)
+        if st.button(name, key=f"open-{image.id}", type="tertiary", help=name, wrap=False, width="stretch"):
+            open_review(image.id)
+    badges = f":{STATUS_COLOURS[listed.status]}-badge[{listed.status.capitalize()}]"
+    if image.grade:
+        badges += f" :violet-badge[{image.grade}]"
+    case = f" · case {plain(image.case)}" if image.case else ""
+    st.markdown(f"{badges}  \n:small[:gray[{scale_label(image)}{case}]]")

@@ -1,0 +1,22 @@
+"""Each image's metrics, worst first."""
+
+import pandas as pd
+import streamlit as st
+
+from epith_core.ui.metrics.labels import METRIC_LABELS, score_columns
+from epith_core.ui.tables import REVIEW_COLUMN, review_column
+
+
+def per_image_table(table: pd.DataFrame, metric: str) -> None:
+    rows = table.sort_values(metric, kind="stable").assign(**{REVIEW_COLUMN: "Review"}).reset_index(drop=True)
+    columns = {
+        REVIEW_COLUMN: review_column("metrics_review", rows.image_id.tolist()),
+        "image": "Image",
+        "case": "Case",
+        "model": "Model",
+        "cin_grade": "Grade",
+        **score_columns(METRIC_LABELS),
+        "evidence": "Evidence",
+        "truth_version": "Truth version",
+    }
+    st.dataframe(rows[list(columns)], hide_index=True, placeholder="", column_config=columns)

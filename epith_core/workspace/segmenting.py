@@ -1,0 +1,58 @@
+"""From an image file to a mask file, with nothing stored."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from epith_core.images.reader import open_image
+from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.files.writing import MaskFormat, mask_files
+from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+from epith_core.progress import Progress, unreported
+from epith_core.scale import Scale, mask_downsample
+
+
+@dataclass(frozen=True)
+class SegmentOptions:
+    model: Path
+    out: Path
+    microns_per_pixel: float | None = None
+    mask_format: MaskFormat | None = None
+
+
+@dataclass(frozen=True)
+class Segmented:
+    mask_file: Path
+    scale: Scale
+    device: str
+
+
+def model_file(name_or_path: str | None) -> Path:
+    """What `--model` means to a command that stores nothing: only a trained model's name opens the workspace."""
+    chosen = name_or_path or DEFAULT_MODEL
+    if chosen in SHIPPED_MODELS:
+        return SHIPPED_MODELS[chosen]
+    if Path(chosen).is_file():
+        return Path(chosen)
+    from epith_core.workspace.home import Workspace
+    from epith_core.workspace.models import find_model
+
+    with closing(Workspace.open()) as workspace:
+        return find_model(workspace, chosen).path
+
+
+def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progress = unreported) -> Segmented:
+    """Write `<stem>_mask.png` or `<stem>.geojson`."""
+    from epith_core.inference.predict import cached_model, predict
+
+    model = cached_model(options.model)
+    with closing(open_image(path)) as source:
+        scale = Scale(source.microns_per_pixel, source.magnification).overridden_by(Scale(options.microns_per_pixel))
+        grid = MaskGrid(source.size, mask_downsample(source.size, scale), source.bounds_origin)
+        output = predict(source, model, scale.working_microns_per_pixel, progress)
+    mask = outline_mask(
+        output.probability, grid.size, grid.downsample, scale.working_microns_per_pixel, model.card.outline
+    )
+    (file,) = mask_files(stem, mask, grid, options.mask_format)
+    return Segmented(file.save_in(options.out), scale, output.device)

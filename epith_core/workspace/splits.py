@@ -1,0 +1,30 @@
+"""Train, validation and test, by case. A case gets its split when it first has a truth, and keeps it."""
+
+import hashlib
+from typing import Literal, cast
+
+from sqlalchemy import select
+
+from epith_core.store.tables import CaseSplit, Image
+from epith_core.workspace.home import Workspace
+
+Split = Literal["train", "validation", "test"]
+# Dealt in turn rather than drawn by chance, so that a small workspace has its share of each.
+ROTA: tuple[Split, ...] = (*("train",) * 4, "test", *("train",) * 4, "validation")
+
+
+def case_key(case: str | None, content_hash: str) -> str:
+    """An image with no case is its own."""
+    return f"case:{case}" if case else f"image:{content_hash}"
+
+
+def case_splits(workspace: Workspace) -> dict[int, Split]:
+    """The split of each image that has an approved truth, by image id."""
+    labelled = select(Image.id, Image.case, Image.content_hash).where(Image.truth_version_id.is_not(None))
+    with workspace.database.write() as session:
+        keys = {image_id: case_key(case, content_hash) for image_id, case, content_hash in session.execute(labelled)}
+        splits = dict(session.execute(select(CaseSplit.case_key, CaseSplit.split)).all())
+        for key in sorted(set(keys.values()) - set(splits), key=lambda key: hashlib.sha256(key.encode()).digest()):
+            splits[key] = ROTA[len(splits) % len(ROTA)]
+            session.add(CaseSplit(case_key=key, split=splits[key]))
+    return {image_id: cast(Split, splits[key]) for image_id, key in keys.items()}

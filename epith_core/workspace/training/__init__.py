@@ -1,0 +1,1 @@
+"""Retraining on a workspace's approved truth, and judging the result."""
