@@ -1,1 +1,48 @@
 """The Export screen."""
+
+from functools import partial
+
+import streamlit as st
+
+from epith_core.ui.context import workspace
+from epith_core.ui.export_form import download_link, masks_form
+from epith_core.ui.filters import filter_bar
+from epith_core.ui.job_panel import job_panel
+from epith_core.ui.text import counted
+from epith_core.workspace.exporting.job import remove_dismissed
+from epith_core.workspace.exporting.table import metrics_csv
+from epith_core.workspace.library import image_ids
+
+remove_dismissed(workspace())
+total = len(image_ids(workspace()))
+if not total:
+    st.info("There is nothing to export yet. Add some images first.")
+    st.page_link("pages/images.py", label="Go to Images", icon=":material/arrow_forward:")
+    st.stop()
+
+wanted = filter_bar()
+count = len(image_ids(workspace(), wanted))
+st.caption(
+    f"Exports cover all {counted(total, 'image')}."
+    if count == total
+    else f"Exports cover the {count:,} of {total:,} images that match."
+)
+
+masks, metrics = st.columns([2, 1])
+with masks, st.container(border=True):
+    st.subheader("Masks and pictures", anchor=False)
+    masks_form(wanted)
+with metrics, st.container(border=True):
+    st.subheader("Metrics", anchor=False)
+    st.caption("A row for each image and model, with its case, grade and scores. It opens in Excel.")
+    st.download_button(
+        "Download CSV",
+        partial(metrics_csv, workspace(), wanted),
+        "epith-metrics.csv",
+        "text/csv",
+        icon=":material/download:",
+        on_click="ignore",
+        disabled=not count,
+    )
+with metrics:
+    job_panel("export", details=download_link)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
-_EXTENSION = re.compile(r"(?<=.)(\.ome)?\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?<=.)(\.ome)?\.[a-z][a-z0-9]{1,6}$", re.IGNORECASE)
 _LONGEST_STEM_BYTES = 200
 
 

@@ -7,11 +7,10 @@ import statistics
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass, fields
 from itertools import pairwise, product
 
 import numpy as np
-import pandas as pd
 
 from epith_core.geometry import Box
 from epith_core.masks.chunkwise import combine, resampled
@@ -94,7 +93,7 @@ class TrainingSet:
         }
         yield OutputFile("dataset.json", [json.dumps(dataset, indent=2).encode()])
         yield OutputFile("splits_final.json", [json.dumps([{"train": train, "val": validation}], indent=2).encode()])
-        yield OutputFile("grades.csv", [csv_bytes(pd.DataFrame(map(asdict, self._pieces)))])
+        yield OutputFile("grades.csv", [csv_bytes((field.name for field in fields(Piece)), map(astuple, self._pieces))])
 
     @property
     def lacks_validation(self) -> bool:

@@ -8,6 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from epith_core.errors import InputError, MissingError
 from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
+from epith_core.workspace.exporting.nnunet import TrainingSet
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
@@ -69,8 +70,6 @@ class Export:
             )
 
     def _training_set(self) -> Iterator[OutputFile]:
-        from epith_core.workspace.exporting.nnunet import TrainingSet  # It loads pandas.
-
         training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
         yield from self._for_each(training_set.pieces_of)
         yield from training_set.descriptions()

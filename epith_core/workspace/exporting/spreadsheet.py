@@ -1,21 +1,31 @@
 """CSV that opens cleanly in Excel, and in which users' text never becomes a formula."""
 
+import csv
+import io
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TextIO
 
-if TYPE_CHECKING:
-    import pandas as pd
+CSV_ENCODING = "utf-8-sig"
+"""Without the byte-order mark, Excel garbles accents."""
+_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
-_FORMULA_START = r"\s*[=+\-@＝＋－＠]|[\t\r]"
+Rows = Iterable[Iterable[object]]
 
 
-def csv_bytes(table: "pd.DataFrame") -> bytes:
-    """With a byte-order mark, without which Excel garbles accents. Text that looks like a formula gets a leading '."""
-    texts = table.select_dtypes(["str", "object"]).astype("str")
-    guarded = {name: text.mask(text.str.match(_FORMULA_START), "'" + text) for name, text in texts.items()}
-    return str(table.assign(**guarded).to_csv(index=False, lineterminator="\r\n")).encode("utf-8-sig")
+def write_rows(stream: TextIO, rows: Rows, line_end: str = "\r\n") -> None:
+    """None is an empty cell. Text that looks like a formula gets a leading apostrophe."""
+    csv.writer(stream, lineterminator=line_end).writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell for cell in row] for row in rows
+    )
+
+
+def csv_bytes(header: Iterable[str], rows: Rows) -> bytes:
+    text = io.StringIO()
+    write_rows(text, [header, *rows])
+    return text.getvalue().encode(CSV_ENCODING)
 
 
 def typed_text(cell: str) -> str:
-    """What was typed, where `csv_bytes` may have guarded it."""
-    return cell[1:] if cell.startswith("'") and re.match(_FORMULA_START, cell[1:]) else cell
+    """What was typed, where `write_rows` may have guarded it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell[1:]) else cell

@@ -7,4 +7,5 @@ from epith_core.workspace.report import metrics_table
 
 
 def metrics_csv(workspace: Workspace, wanted: ImageFilter | None = None) -> bytes:
-    return csv_bytes(metrics_table(workspace, wanted))
+    table = metrics_table(workspace, wanted)
+    return csv_bytes(table.columns, table.to_numpy(object, na_value=None).tolist())

@@ -84,10 +84,14 @@ def find_files(request: ImportRequest) -> Listing:
     by_path: dict[Path, Found] = {}
     # A shell pattern may take in the folder of masks, and images and masks may share one folder.
     paths = [path for path in request.paths if path not in (*request.masks, *request.ignore)] or request.paths
-    for roots, kind in ((paths, Kind.IMAGE), (request.masks, Kind.MASK), (request.ignore, Kind.IGNORE)):
+    for roots, kind in (
+        ([*paths, *request.on_server], Kind.IMAGE),
+        (request.masks, Kind.MASK),
+        (request.ignore, Kind.IGNORE),
+    ):
         for root in roots:
             for found in _find_under(Path(os.path.abspath(root)), kind, listing):  # noqa: PTH100 (links keep their names)
-                if request.confined and not is_allowed(found.path):
+                if root in request.on_server and not is_allowed(found.path):
                     listing.failures.append(f"{found.path.name} is a link to a place that Epith may not read.")
                 elif found.path not in by_path or len(found.folders) < len(by_path[found.path].folders):
                     by_path[found.path] = found

@@ -1,20 +1,23 @@
 """An import as a job, which then queues the predictions."""
 
+from collections.abc import Sequence
+
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.running import Import
-from epith_core.workspace.importing.uploads import discard_upload
+from epith_core.workspace.importing.uploads import discard_abandoned, discard_uploads
 from epith_core.workspace.predicting import queue_prediction
 from epith_core.workspace.runner import RunningJob
 
 
 def queue_import(
-    workspace: Workspace, request: ImportRequest, author: str, title: str, upload: str | None = None
+    workspace: Workspace, request: ImportRequest, author: str, title: str, uploads: Sequence[str] = ()
 ) -> Job:
-    """The `upload` that holds the files is removed once they are imported."""
-    return jobs.submit(workspace, "import", title, {"request": request.to_json(), "author": author, "upload": upload})
+    """The `uploads` that hold the files are removed once they are imported."""
+    parameters = {"request": request.to_json(), "author": author, "uploads": list(uploads)}
+    return jobs.submit(workspace, "import", title, parameters)
 
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:
@@ -28,5 +31,5 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
         job.result.update(failures=outcome.failures, notices=outcome.notices)
     if outcome.image_ids:
         queue_prediction(workspace, outcome.image_ids)
-    if job.parameters["upload"]:
-        discard_upload(workspace, job.parameters["upload"])
+    discard_uploads(workspace, job.parameters["uploads"])
+    discard_abandoned(workspace)

@@ -29,6 +29,10 @@ class Pairing:
     labels: Labels = field(default_factory=Labels)
 
     @property
+    def has_additions(self) -> bool:
+        return bool(self.masks) or self.labels != Labels()
+
+    @property
     def name(self) -> str:
         # A name from an old disk may hold bytes that are not text.
         return self.source.name.encode(errors="replace").decode()
@@ -76,11 +80,7 @@ def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
     _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS])
     named = [Found(path.absolute(), Kind.SHEET, ()) for path in request.sheets]
     _pair_labels(plan, index, named or [found for found in files if found.kind == Kind.SHEET], bool(named))
-    plan.pairings = [
-        pairing
-        for pairing in index.pairings
-        if isinstance(pairing.source, Path) or pairing.masks or pairing.labels != Labels()
-    ]
+    plan.pairings = [pairing for pairing in index.pairings if isinstance(pairing.source, Path) or pairing.has_additions]
     return plan
 
 
@@ -196,5 +196,5 @@ def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], were_named: boo
 def _images_of(row: Row, sheet: Found, index: _Index) -> list[Pairing]:
     *folders, name = row.image.replace("\\", "/").split("/")
     # A sheet may give the extension that the file had before it was converted.
-    keys = [(name_key(name),), name_key(name), name_key(stem_of(name))]
+    keys = [(name_key(row.image),), (name_key(name),), name_key(name), name_key(stem_of(name))]
     return index.find(keys, [sheet.places[0] + place_of(tuple(folders)), place_of(tuple(folders))])[1]

@@ -24,9 +24,15 @@ class Preview:
     notices: list[str]
     classes: list[tuple[str, ...]] = field(default_factory=list)
     """Of each mask that can be used."""
+    has_only_images: bool = True
     has_outlines: bool = False
     has_slide_outlines: bool = False
     slides_without_scale: list[str] = field(default_factory=list)
+
+    def is_plain(self, scale: Scale) -> bool:
+        """Only images came, so there is nothing to check or decide. Any that do not open are reported as usual."""
+        needs_scale = bool(self.slides_without_scale) and scale == Scale()
+        return bool(self.pairings) and self.has_only_images and not needs_scale
 
     @property
     def files_by_class(self) -> Counter[str]:
@@ -36,6 +42,7 @@ class Preview:
 def preview_import(plan: Plan, progress: Progress = unreported) -> Preview:
     """Reads every mask, but only the header of each image."""
     preview = Preview([], list(plan.failures), list(plan.notices))
+    preview.has_only_images = not (plan.failures or plan.notices or any(each.has_additions for each in plan.pairings))
     for done, pairing in enumerate(plan.pairings):
         progress(done / len(plan.pairings))
         try:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from epith_core.masks.files.classes import ClassRoles
 from epith_core.scale import Scale
 
-_PATH_FIELDS = ("paths", "masks", "ignore", "sheets")
+_PATH_FIELDS = ("paths", "masks", "ignore", "sheets", "on_server")
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class ImportRequest:
     complete: bool | None = None
     """Whether outlines cover all the epithelium. By default a picture's do and a slide's do not."""
     in_place: bool = False
-    confined: bool = False
-    """Use no file that a link puts outside the folders which the operator allows."""
+    on_server: tuple[Path, ...] = ()
+    """Like `paths`, but named on the screen: always used in place, and only within the folders that are allowed."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {name: [str(path) for path in getattr(self, name)] for name in _PATH_FIELDS}

@@ -98,7 +98,7 @@ class Import:
             case=labels.case or request.case,
             grade=labels.grade,
             truth=truth,
-            in_place=request.in_place,
+            in_place=request.in_place or any(map(path.is_relative_to, request.on_server)),
             progress=progress,
         )
         self.outcome.image_ids.append(image.id)

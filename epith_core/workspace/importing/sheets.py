@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -61,7 +63,8 @@ def read_sheet(path: Path) -> Sheet:
             numbered = enumerate(table, 1)
             for _, cells in islice(numbered, _HEADER_WITHIN_ROWS):
                 if columns := _header(cells):
-                    return _read_rows(Sheet(path.name), numbered, columns, len(cells))
+                    width = None if _is_workbook(path) else len(cells)
+                    return _read_rows(Sheet(path.name), numbered, columns, width)
     except csv.Error as error:
         raise InputError(f"{path.name} is damaged ({error}). Save it again as CSV or xlsx.") from error
     except OSError as error:
@@ -71,9 +74,13 @@ def read_sheet(path: Path) -> Sheet:
     )
 
 
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in _WORKBOOK_SUFFIXES
+
+
 def _tables(path: Path) -> list[Table]:
     """A workbook's sheets, or a text file split at each of the usual separators: the header shows which is right."""
-    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+    if _is_workbook(path):
         return _workbook_tables(path)
     from charset_normalizer import from_path
 
@@ -82,18 +89,29 @@ def _tables(path: Path) -> list[Table]:
 
 
 def _workbook_tables(path: Path) -> list[Table]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from openpyxl import load_workbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"{path.name} is damaged or locked with a password. Save it again as xlsx.") from error
-    return [([_cell_text(cell) for cell in row] for row in rows) for rows in sheets]
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(load_workbook(path, read_only=True, data_only=True)) as book,
+        ):
+            tables = []
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs state them wrongly.
+                tables.append([[_cell_text(cell.value, cell.number_format) for cell in row] for row in sheet.rows])
+    except Exception as error:  # Given damaged bytes, the reader raises nearly every built-in kind.
+        raise InputError(
+            f"{path.name} is damaged, locked or not an xlsx file. Save it again as xlsx or CSV."
+        ) from error
+    return [iter(rows) for rows in tables]
 
 
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+def _cell_text(value: object, number_format: str | None) -> str:
+    if isinstance(value, int | float) and value == int(value):
+        # Excel keeps case 007 as the number 7, shown with three digits.
+        return str(int(value)).zfill(len(number_format) if number_format and set(number_format) == {"0"} else 0)
+    return "" if value is None else str(value)
 
 
 def _header(cells: list[str]) -> dict[str, int]:
@@ -103,13 +121,15 @@ def _header(cells: list[str]) -> dict[str, int]:
     return columns if "image" in columns and len(columns) > 1 else {}
 
 
-def _read_rows(sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: dict[str, int], width: int) -> Sheet:
+def _read_rows(
+    sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: dict[str, int], width: int | None
+) -> Sheet:
     for number, cells in rows:
         values = {name: typed_text(cells[place].strip()) for name, place in columns.items() if place < len(cells)}
         if not any(values.values()) or _header(cells):
             continue
         where = f"{sheet.name}, row {number}"
-        if any(cell.strip() for cell in cells[width:]):
+        if width and any(cell.strip() for cell in cells[width:]):
             sheet.failures.append(f"{where} has more cells than the header. Put quotes around a value with a comma.")
         elif not values.get("image"):
             sheet.failures.append(f"{where} names no image.")

@@ -3,8 +3,9 @@
 import re
 import shutil
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 from epith_core.errors import InputError
 from epith_core.limits import MAX_NESTING
@@ -12,15 +13,6 @@ from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
 
 ABANDONED_AFTER_SECONDS = 24 * 3600
-
-
-def new_upload(workspace: Workspace) -> str:
-    """A token for a new one. Those that nobody came back for are removed."""
-    awaited = {job.parameters.get("upload") for job in jobs.open_jobs(workspace, "import")}
-    for folder in workspace.folder("scratch", "uploads").iterdir():
-        if folder.name not in awaited and time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
-    return uuid4().hex
 
 
 def upload_folder(workspace: Workspace, token: str) -> Path:
@@ -39,5 +31,15 @@ def upload_target(workspace: Workspace, token: str, relative_path: str) -> Path:
     return target
 
 
-def discard_upload(workspace: Workspace, token: str) -> None:
-    shutil.rmtree(upload_folder(workspace, token), ignore_errors=True)
+def discard_uploads(workspace: Workspace, tokens: Iterable[str]) -> None:
+    for token in tokens:
+        shutil.rmtree(upload_folder(workspace, token), ignore_errors=True)
+
+
+def discard_abandoned(workspace: Workspace) -> None:
+    """Those that nobody came back for."""
+    awaited = {token for job in jobs.open_jobs(workspace, "import") for token in job.parameters["uploads"]}
+    for folder in workspace.folder("scratch", "uploads").iterdir():
+        with suppress(OSError):
+            if folder.name not in awaited and time.time() - folder.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)
