@@ -4,11 +4,17 @@ import click
 
 from epith_core.cli.console import finish, model_option, progress_bar
 
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Spread the images over this Dask cluster, which must see the same files."
+)
+
 
 @click.command()
 @model_option
-def predict(model: str | None) -> None:
+@scheduler_option
+def predict(model: str | None, scheduler: str | None) -> None:
     """Predict every image in the workspace that lacks a prediction, and log metrics where there is a truth."""
+    from epith_core.workspace.cluster import predict_on_cluster
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import choose_model
     from epith_core.workspace.predicting import lacking_prediction, predict_images
@@ -17,6 +23,9 @@ def predict(model: str | None) -> None:
     chosen = choose_model(workspace, model)
     images = lacking_prediction(workspace, chosen)
     with progress_bar("Predicting") as report:
-        failures = predict_images(workspace, chosen, images, report)
+        if scheduler:
+            failures = predict_on_cluster(scheduler, workspace, chosen, images, report)
+        else:
+            failures = predict_images(workspace, chosen, images, report)
     click.echo(f"Predicted {len(images) - len(failures)} of {len(images)} images with {chosen.name}.")
     finish(failures)

@@ -1,12 +1,17 @@
 """`epith segment`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from epith_core.cli.console import finish, model_option, mpp_option, progress_bar
+from epith_core.cli.console import Reporter, finish, model_option, mpp_option, progress_bar
+from epith_core.cli.predict import scheduler_option
 from epith_core.errors import EpithError
+
+if TYPE_CHECKING:
+    from epith_core.workspace.segmenting import Segmented, SegmentOptions
 
 
 @click.command()
@@ -22,33 +27,50 @@ from epith_core.errors import EpithError
     type=click.Choice(["png", "geojson"]),
     help="By default, png for a picture and geojson for a slide.",
 )
+@scheduler_option
 def segment(
     images: tuple[Path, ...],
     out: Path,
     model: str | None,
     mpp: float | None,
     mask_format: Literal["png", "geojson"] | None,
+    scheduler: str | None,
 ) -> None:
     """Outline the epithelium in image files. Nothing is stored in the workspace."""
-    from epith_core.inference.predict import cached_model
     from epith_core.masks.files.names import unique_stems
     from epith_core.scale import Scale
-    from epith_core.workspace.segmenting import SegmentOptions, model_file, segment_file
+    from epith_core.workspace.segmenting import SegmentOptions, model_file
 
     options = SegmentOptions(model_file(model), out, Scale(mpp).microns_per_pixel, mask_format)
-    cached_model(options.model)  # A bad model is one error, not one for each image.
-    failures, done = [], []
+    stems = list(zip(images, unique_stems(path.name for path in images), strict=True))
     with progress_bar("Segmenting") as report:
-        for place, (path, stem) in enumerate(zip(images, unique_stems(path.name for path in images), strict=True)):
+        if scheduler:
+            from epith_core.workspace.cluster import segment_on_cluster
 
-            def progress(share: float, place: int = place, name: str = path.name) -> None:
-                report((place + share) / len(images), name)
-
-            try:
-                done.append(segment_file(path, stem, options, progress))
-            except EpithError as error:
-                failures.append(str(error))
+            done, failures = segment_on_cluster(scheduler, stems, options, report)
+        else:
+            done, failures = _segment_here(stems, options, report)
     for result in done:
         guess = f"; no scale given, so {result.scale.working_microns_per_pixel:g} µm/px was assumed (see --mpp)"
         click.echo(f"{result.mask_file} ({result.device}{'' if result.scale.is_calibrated else guess})")
     finish(failures)
+
+
+def _segment_here(
+    stems: Sequence[tuple[Path, str]], options: "SegmentOptions", report: Reporter
+) -> tuple[list["Segmented"], list[str]]:
+    from epith_core.inference.predict import cached_model
+    from epith_core.workspace.segmenting import segment_file
+
+    cached_model(options.model)  # A bad model is one error, not one for each image.
+    done, failures = [], []
+    for place, (path, stem) in enumerate(stems):
+
+        def progress(share: float, place: int = place, name: str = path.name) -> None:
+            report((place + share) / len(stems), name)
+
+        try:
+            done.append(segment_file(path, stem, options, progress))
+        except EpithError as error:
+            failures.append(str(error))
+    return done, failures

@@ -23,7 +23,7 @@ from epith_core.store.database import Database, sqlite_url
 from epith_core.store.tables import Image, Job, Setting, StoredModel, Table
 from epith_core.workspace.home import DATABASE_FILE, TOKEN_FILE, Workspace, rename_durably, storage_errors
 
-LEFT_OUT = {"scratch", "locks", "backups", "exports", "uploads", TOKEN_FILE}
+LEFT_OUT = {"scratch", "locks", "backups", TOKEN_FILE}
 LEFT_OUT |= {f"{DATABASE_FILE}{ending}" for ending in ("", "-journal", "-wal", "-shm")}
 
 

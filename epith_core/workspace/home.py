@@ -140,10 +140,12 @@ class Workspace:
 def _holding(folder: Path, wait_seconds: float = -1) -> Iterator[None]:
     """Mark a staging folder as in use, and remove it afterwards. A crash lifts the mark."""
     mark = folder.with_suffix(".lock")
-    with FileLock(mark, timeout=wait_seconds, thread_local=False):
-        try:
-            yield
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        mark.unlink()
+    lock = FileLock(mark, thread_local=False)
+    lock.acquire(wait_seconds)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            mark.unlink()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import Select, and_, func, select, update
 
@@ -11,6 +11,7 @@ from epith_core.errors import InputError, MissingError
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
+from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, unreported
 from epith_core.store.images import get_image, is_current_prediction
 from epith_core.store.rasters import save_raster
@@ -39,36 +40,61 @@ def count_lacking(workspace: Workspace, model: ModelEntry) -> int:
         return session.scalars(_lacking(model).with_only_columns(func.count(Image.id))).one()
 
 
+@dataclass(frozen=True)
+class Outlined:
+    """A prediction that is not stored yet."""
+
+    row: Prediction
+    probability: Raster
+    mask: Raster
+
+
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
     """Predict one image, unless that is already done, and log its metrics if it has a truth."""
+    for image in lacking_prediction(workspace, model, [image_id]):
+        store_outlined(workspace, outline_image(workspace, model, image, progress))
+    log_scores(workspace, image_id)
+
+
+def outline_image(workspace: Workspace, model: ModelEntry, image: Image, progress: Progress = unreported) -> Outlined:
+    """Reads files but not the database, so it can run on any machine that sees the workspace's folder."""
     from epith_core.inference.predict import cached_model, predict
 
-    for image in lacking_prediction(workspace, model, [image_id]):
-        network, settings = cached_model(model.path), model.card.outline
-        scale, started = image.working_microns_per_pixel, time.perf_counter()
-        with closing(open_own_source(workspace, image)) as source:
-            output = predict(source, network, scale, progress)
-        mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
-        key = {"image_id": image.id, "model_hash": model.content_hash, "microns_per_pixel": scale}
-        prediction = Prediction(
-            **key,
-            pipeline_version=PIPELINE_VERSION,
-            model_name=model.name,
-            probability_downsample=output.probability.downsample,
-            settings=asdict(settings),
-            epithelium_pixels=count_flags(mask, EPITHELIUM, EPITHELIUM),
-            uncertainty=output.probability.uncertainty(),
-            device=output.device,
-            seconds=time.perf_counter() - started,
-        )
-        with workspace.database.write() as session:
-            get_image(session, image.id)
-            if session.scalar(select(Prediction.id).filter_by(**key, pipeline_version=PIPELINE_VERSION)) is None:
-                session.execute(update(Prediction).filter_by(**key).values(superseded=True))
-                prediction.probability_raster_id = save_raster(session, image.id, output.probability.raster)
-                prediction.mask_raster_id = save_raster(session, image.id, mask)
-                session.add(prediction)
-    log_scores(workspace, image_id)
+    network, settings = cached_model(model.path), model.card.outline
+    scale, started = image.working_microns_per_pixel, time.perf_counter()
+    with closing(open_own_source(workspace, image)) as source:
+        output = predict(source, network, scale, progress)
+    mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
+    row = Prediction(
+        image_id=image.id,
+        model_hash=model.content_hash,
+        microns_per_pixel=scale,
+        pipeline_version=PIPELINE_VERSION,
+        model_name=model.name,
+        probability_downsample=output.probability.downsample,
+        settings=asdict(settings),
+        epithelium_pixels=count_flags(mask, EPITHELIUM, EPITHELIUM),
+        uncertainty=output.probability.uncertainty(),
+        device=output.device,
+        seconds=time.perf_counter() - started,
+    )
+    return Outlined(row, output.probability.raster, mask)
+
+
+def store_outlined(workspace: Workspace, outlined: Outlined) -> None:
+    row = outlined.row
+    key = {"image_id": row.image_id, "model_hash": row.model_hash, "microns_per_pixel": row.microns_per_pixel}
+    with workspace.database.write() as session:
+        get_image(session, row.image_id)
+        if session.scalar(select(Prediction.id).filter_by(**key, pipeline_version=row.pipeline_version)) is None:
+            session.execute(update(Prediction).filter_by(**key).values(superseded=True))
+            row.probability_raster_id = save_raster(session, row.image_id, outlined.probability)
+            row.mask_raster_id = save_raster(session, row.image_id, outlined.mask)
+            session.add(row)
+
+
+def failure_line(name: str, error: Exception) -> str:
+    return str(error) if name in str(error) else f"{name}: {error}"
 
 
 def predict_images(
@@ -89,7 +115,7 @@ def predict_images(
         try:
             predict_image(workspace, model, image.id, progress)
         except (InputError, MissingError) as error:
-            failures.append(str(error) if image.name in str(error) else f"{image.name}: {error}")
+            failures.append(failure_line(image.name, error))
         spent += cost
     return failures
 

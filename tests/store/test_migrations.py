@@ -1,0 +1,125 @@
+import json
+import shutil
+import zipfile
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import inspect, text
+
+from epith_core.errors import InputError, StorageError
+from epith_core.store import migrations
+from epith_core.store.database import Database, sqlite_url
+from epith_core.store.tables import Table
+from epith_core.workspace.backup import restore
+from epith_core.workspace.home import Workspace
+from tests.store.contents import all_files, all_rows, fill
+from tests.store.record_release import RELEASED, describe
+
+SCRIPTS = ScriptDirectory(str(migrations.SCRIPTS))
+REVISIONS = [script.revision for script in SCRIPTS.walk_revisions()]
+REBUILD_IMAGES = """
+    recreate = "always" if op.get_bind().dialect.name == "sqlite" else "auto"
+    with op.batch_alter_table("images", recreate=recreate) as batch:
+        batch.add_column(sa.Column("stain", sa.String()))
+"""
+
+
+@pytest.fixture
+def next_release(workspace, tmp_path, monkeypatch):
+    """Adds a migration with the given body, as a later release would."""
+
+    def install(body):
+        scripts = shutil.copytree(migrations.SCRIPTS, tmp_path / "db")
+        header = (
+            f'import sqlalchemy as sa\nfrom alembic import op\nrevision, down_revision = "9000", "{REVISIONS[0]}"\n'
+        )
+        (scripts / "versions" / "next.py").write_text(f"{header}def upgrade():{body}")
+        monkeypatch.setattr(migrations, "SCRIPTS", scripts)
+        monkeypatch.setattr(migrations, "SCHEMA_REVISION", "9000")
+
+    return install
+
+
+def image_columns(database):
+    return {column["name"] for column in inspect(database.engine).get_columns("images")}
+
+
+def test_the_migrations_give_exactly_the_tables(workspace):
+    assert SCRIPTS.get_heads() == [migrations.SCHEMA_REVISION]
+    with workspace.database.read() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Table.metadata) == []
+        if workspace.database.is_sqlite:
+            # Alembic does not compare this, and a batch rebuild drops it unless it is given again.
+            fresh_ids = session.scalars(text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"))
+            tables = Table.metadata.sorted_tables
+            assert set(fresh_ids) == {table.name for table in tables if table.kwargs.get("sqlite_autoincrement")}
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_workspace_of_each_released_schema_opens_with_all_its_work(revision, tmp_path):
+    with zipfile.ZipFile(RELEASED / f"{revision}.zip") as archive:
+        archive.extractall(tmp_path)
+    with closing(Workspace.open(tmp_path)) as opened:
+        assert describe(opened) == json.loads((RELEASED / f"{revision}.json").read_bytes())
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_backup_of_each_released_schema_restores_with_all_its_work(revision, workspace):
+    restore(workspace, RELEASED / f"{revision}.zip")
+    assert describe(workspace) == json.loads((RELEASED / f"{revision}.json").read_bytes())
+
+
+def test_an_upgrade_saves_the_database_first_and_a_rebuilt_table_keeps_its_children(workspace, next_release):
+    fill(workspace)
+    before = all_rows(workspace.database)
+    next_release(REBUILD_IMAGES)
+    for _ in range(2):
+        with closing(Workspace.open()) as upgraded:
+            assert "stain" in image_columns(upgraded.database)
+            assert all_rows(upgraded.database) == before
+    (saved,) = (workspace.home / "backups").iterdir()
+    with closing(Database(sqlite_url(saved))) as snapshot:
+        assert migrations.stored_revision(snapshot) == REVISIONS[0]
+        assert all_rows(snapshot) == before
+
+
+def test_an_upgrade_that_fails_half_way_changes_nothing(workspace, next_release):
+    fill(workspace)
+    before = all_rows(workspace.database)
+    next_release(REBUILD_IMAGES + '    op.execute("UPDATE versions SET image_id = image_id + 100")')
+    with pytest.raises(StorageError, match="Nothing was changed"):
+        Workspace.open()
+    assert all_rows(workspace.database) == before
+    assert "stain" not in image_columns(workspace.database)
+    assert migrations.stored_revision(workspace.database) == REVISIONS[0]
+
+
+@pytest.mark.parametrize("revision", ["9000", "0000abcdef"])
+def test_a_workspace_from_a_newer_release_is_refused_untouched(workspace, revision):
+    fill(workspace)
+    with workspace.database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = :revision"), {"revision": revision})
+    (workspace.folder("scratch", "staging-left") / "file").touch()
+    before = all_files(workspace.home), all_rows(workspace.database)
+    with pytest.raises(StorageError, match="newer release"):
+        Workspace.open()
+    assert (all_files(workspace.home), all_rows(workspace.database)) == before
+
+
+def test_a_damaged_database_file_is_refused_untouched(tmp_path):
+    (tmp_path / "epith.db").write_bytes(b"not a database" * 100)
+    before = all_files(tmp_path)
+    with pytest.raises(StorageError, match="not a database"):
+        Workspace.open(tmp_path)
+    assert all_files(tmp_path) == before
+
+
+@pytest.mark.parametrize("url", ["mysql://user:hidden@127.0.0.1/epith", "hidden"])
+def test_an_unusable_database_url_is_explained_without_its_password(url, tmp_path, monkeypatch):
+    monkeypatch.setenv("EPITH_DATABASE_URL", url)
+    with pytest.raises(InputError, match="postgresql://") as refusal:
+        Workspace.open(tmp_path)
+    assert "hidden" not in str(refusal.value)
