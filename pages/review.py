@@ -1,1 +1,3 @@
-"""The Review screen."""
+from epith_core.ui.review.screen import review_screen
+
+review_screen()

@@ -6,7 +6,9 @@ from starlette.routing import BaseRoute, Mount, Route
 
 from epith_core.errors import ConflictError, MissingError, StorageError
 from epith_core.ui.context import workspace
+from epith_core.ui.file_routes import FILE_ROUTES
 from epith_core.ui.links import route_url
+from epith_core.ui.viewer.routes import ROUTES as VIEWER_ROUTES
 from epith_core.workspace.library import get_image
 from epith_core.workspace.originals import thumbnail
 
@@ -14,7 +16,7 @@ STATUS_CODES: dict[type[Exception], int] = {MissingError: 404, ConflictError: 40
 
 
 def own_routes() -> list[BaseRoute]:
-    routes = [Route("/images/{image_id:int}/thumbnail.jpg", _thumbnail)]
+    routes = [Route("/images/{image_id:int}/thumbnail.jpg", _thumbnail), *FILE_ROUTES, *VIEWER_ROUTES]
     return [Mount(route_url(), routes=routes)]
 
 

@@ -1,0 +1,116 @@
+"""The Review screen: the viewer, and a panel beside it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from epith_core.errors import EpithError
+from epith_core.masks.chunkwise import has_flags
+from epith_core.masks.mask import UNREVIEWED
+from epith_core.store.images import ImageFilter
+from epith_core.store.tables import Image
+from epith_core.ui.context import reviewer_field, workspace
+from epith_core.ui.filters import current_filter
+from epith_core.ui.review.approval import approval_panel
+from epith_core.ui.review.events import catch_up
+from epith_core.ui.review.grade import grade_panel
+from epith_core.ui.review.heading import heading, navigation, reviewed_share
+from epith_core.ui.review.history import history_tab, other_drafts
+from epith_core.ui.review.outline import outline_tab, prediction_job, scene_for
+from epith_core.ui.review.visit import Visit, current_visit
+from epith_core.ui.text import plain, show_error
+from epith_core.ui.viewer.component import Extras, is_mounted, viewer
+from epith_core.ui.viewer.shapes import Shape
+from epith_core.workspace import jobs
+from epith_core.workspace.library import get_image
+from epith_core.workspace.originals import open_source
+
+STYLE = Path(__file__).with_name("review.css")
+PANEL_WIDTH = 290
+
+
+def review_screen() -> None:
+    visit = current_visit()
+    _choose_image(visit)
+    try:
+        catch_up(visit)
+    except EpithError as error:
+        visit.toasts.append(str(error))
+    st.html(STYLE)
+    if not visit.image.id:
+        _nothing_to_review()
+        return
+    if visit.address != str(visit.image.id):
+        st.query_params["image"] = str(visit.image.id)
+        visit.address = str(visit.image.id)
+    with st.container(horizontal=True, key="review"):
+        stage, panel = st.container(key="review-stage"), st.container(width=PANEL_WIDTH, key="review-panel")
+    try:
+        image = get_image(workspace(), visit.image.id)
+        open_source(workspace(), image)
+    except EpithError as error:
+        with stage:
+            show_error(error)
+            st.page_link("pages/images.py", label="Go to Images", icon=":material/photo_library:")
+        with panel:
+            navigation(visit)
+    else:
+        _review(visit, image, stage, panel)
+    while visit.toasts:
+        st.toast(plain(visit.toasts.pop(0)))
+
+
+def _choose_image(visit: Visit) -> None:
+    wanted, queue, address = current_filter(), visit.queue, st.query_params.get("image")
+    reordered = is_mounted() and queue.wanted not in (None, wanted)
+    if wanted != queue.wanted or not is_mounted():
+        queue.reload(wanted)
+    if not is_mounted():
+        visit.image.sheet = visit.link.request = None
+    if address is None or reordered:
+        visit.open(queue.ids[0] if queue.ids else 0)
+    elif address != visit.address:
+        visit.open((int(address) if address.isdecimal() and len(address) < 10 else 0) or -1)
+    visit.address = address
+
+
+def _nothing_to_review() -> None:
+    filtered = replace(current_filter(), order=ImageFilter().order) != ImageFilter()
+    st.info("No image matches the filter on the Images screen." if filtered else "There is nothing to review yet.")
+    st.page_link("pages/images.py", label="Go to Images" if filtered else "Add images", icon=":material/photo_library:")
+
+
+def _review(visit: Visit, image: Image, stage: DeltaGenerator, panel: DeltaGenerator) -> None:
+    opened, scene = visit.image, scene_for(image)
+    draft, mask, job = scene.desk.state(), scene.desk.working_mask(), prediction_job(scene, opened)
+    scene.predicted()  # Here once, rather than in each of the tiles that are about to ask for it.
+    has_regions = image.is_slide or has_flags(mask, UNREVIEWED)
+
+    def show_viewer(shapes: Sequence[Shape] = ()) -> None:
+        waits_for = job.id if job and job.state in jobs.ACTIVE else None
+        extras = Extras(shapes, has_regions, opened.sheet is not None, waits_for, visit.queue.neighbour(image.id, +1))
+        with stage:
+            viewer(scene, draft, visit.link, extras)
+            if opened.sheet:
+                opened.sheet.draw(scene, draft.revision, visit.link)
+
+    show_viewer()
+    with panel:
+        heading(image, draft, visit.queue)
+        navigation(visit)
+        grade_panel(image, opened)
+        reviewer_field()
+        with st.container():
+            other_drafts(scene, opened)
+            if has_regions:
+                reviewed_share(image, mask)
+            approval_panel(visit)
+        outline, history = st.tabs(["Outline", "History"], key="review_tab", on_change="rerun")
+        with outline:
+            outline_tab(scene, draft, mask, opened, job)
+        if history.open:
+            with history:
+                history_tab(scene, opened)

@@ -1,0 +1,184 @@
+"""Tiles of the layers that lie over the image, as palette PNGs.
+
+At `level`, a tile's pixel is 2**level mask pixels across. Levels below zero keep outlines thin at high zoom.
+"""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image as Picture
+
+from epith_core.geometry import Box, Size
+from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED
+from epith_core.masks.raster import CHUNK_SIDE, Bytes2D, Raster
+from epith_core.workspace.predictions import probability_map
+from epith_core.workspace.review.scene import Scene
+
+TILE_SIDE = 512
+FINEST_LEVEL, COARSEST_LEVEL = -6, 9
+MARGIN = 2
+"""The widest outline."""
+OVERVIEW_MICRONS = 4
+"""Where a tile's pixel is this coarse, outlines are one pixel wide."""
+
+GREEN, BLUE, AMBER = (0, 205, 60), (0, 105, 255), (255, 170, 0)
+CLEAR = (0, 0, 0, 0)
+Palette = NDArray[np.uint8]
+"""A row of RGBA for each pixel value. Value 0 is clear."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box in the grid of one level."""
+
+    level: int
+    box: Box
+    line_px: int = MARGIN
+    filled: bool = False
+
+    @classmethod
+    def on(cls, scene: Scene, level: int, box: Box, *, filled: bool = False) -> "Window":
+        microns = 2.0**level * scene.image.mask_downsample * scene.image.working_microns_per_pixel
+        return cls(level, box, 1 if microns >= OVERVIEW_MICRONS and level > 0 else MARGIN, filled)
+
+    @property
+    def mask_box(self) -> Box:
+        """The mask pixels that `read` looks at."""
+        return self.box.grow(MARGIN).scaled(2.0**self.level)
+
+    def read(self, mask: Raster) -> Bytes2D:
+        """With a `MARGIN` around the box. The mask's last pixels repeat past its edge, which is thus no outline."""
+        wanted = self.box.grow(MARGIN)
+        step, repeats = 2 ** max(self.level, 0), 2 ** max(-self.level, 0)
+        grid = mask.size.reduced(step)
+        columns = np.clip(np.arange(wanted.left, wanted.right) // repeats, 0, grid.width - 1)
+        rows = np.clip(np.arange(wanted.top, wanted.bottom) // repeats, 0, grid.height - 1)
+        cells = Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+        pixels = mask.read(cells) if step == 1 else _read_reduced(mask, cells, step)
+        return pixels if cells == wanted else pixels.take(columns - cells.left, axis=1).take(rows - cells.top, axis=0)
+
+    def edge(self, area: Bytes2D, *, outside: bool = False) -> NDArray[np.bool_]:
+        """A line just inside, or just outside, a 0/1 area that `read` gave."""
+        brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * self.line_px + 1,) * 2)
+        return np.asarray(inner((cv2.dilate if outside else cv2.erode)(area, brush) != area))
+
+    def stripes(self, period: int) -> NDArray[np.bool_]:
+        """Diagonal, and unbroken from tile to tile."""
+        diagonals = np.arange(self.box.width + self.box.height - 1) + self.box.left + self.box.top
+        return np.lib.stride_tricks.sliding_window_view(diagonals % period < 2, self.box.width)
+
+
+@dataclass(frozen=True)
+class Overlay:
+    values: Bytes2D
+    palette: Palette
+
+    def picture(self) -> Picture.Image:
+        picture = Picture.fromarray(np.ascontiguousarray(self.values))
+        picture.putpalette(self.palette.tobytes(), "RGBA")
+        return picture
+
+    def png(self) -> bytes:
+        encoded = io.BytesIO()
+        self.picture().save(encoded, "PNG", compress_level=1)
+        return encoded.getvalue()
+
+
+def inner(pixels: NDArray[np.generic]) -> Bytes2D:
+    """Without the margin."""
+    return pixels[MARGIN:-MARGIN, MARGIN:-MARGIN]  # type: ignore[return-value]
+
+
+def outlined(window: Window, mask: Raster, colour: tuple[int, int, int]) -> Overlay:
+    """The line lies outside the area and the truth's inside, so that both show where they agree."""
+    area = window.read(mask) & EPITHELIUM
+    values = inner(area) * np.uint8(window.filled)
+    values[window.edge(area, outside=True)] = 2
+    return Overlay(values, np.array([CLEAR, (*colour, 60), (*colour, 255)], np.uint8))
+
+
+def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
+    predicted = scene.predicted()
+    return outlined(window, predicted, GREEN) if predicted else None
+
+
+def truth_layer(scene: Scene, window: Window) -> Overlay:
+    flags = window.read(scene.desk.working_mask(window.mask_box))
+    area, ignored, reviewed = flags & EPITHELIUM, flags & IGNORED, ~flags & UNREVIEWED
+    values = inner(area) * np.uint8(window.filled)
+    if ignored.any():
+        values[inner(ignored) > 0] = 2
+        values[(inner(ignored) > 0) & window.stripes(8) | window.edge(ignored)] = 3
+    values[window.edge(area)] = 4
+    if not reviewed.all():
+        # What is drawn outside the reviewed regions does not count yet.
+        values[(values == 4) & (inner(reviewed) == 0)] = 5
+        values[window.edge(reviewed)] = 6
+    palette = [
+        CLEAR,
+        (*BLUE, 70),
+        (90, 90, 90, 70),
+        (50, 50, 50, 200),
+        (*BLUE, 255),
+        (90, 200, 255, 255),
+        (*AMBER, 255),
+    ]
+    return Overlay(values, np.array(palette, np.uint8))
+
+
+def error_layer(scene: Scene, window: Window) -> Overlay | None:
+    predicted = scene.predicted()
+    if predicted is None or scene.desk.state().origin is None:
+        return None
+    marked, flags = inner(window.read(predicted)), inner(window.read(scene.desk.working_mask(window.mask_box)))
+    wrong = ((marked ^ flags) & EPITHELIUM) * (flags & UNKNOWN == 0)
+    return Overlay(wrong << (flags & EPITHELIUM), np.array([CLEAR, (255, 40, 0, 150), (255, 235, 0, 170)], np.uint8))
+
+
+def probability_layer(scene: Scene, window: Window) -> Overlay | None:
+    if scene.prediction is None:
+        return None
+    downsample = 2.0**window.level * scene.image.mask_downsample
+    return Overlay(probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> 2, _heat())
+
+
+LAYERS: dict[str, Callable[[Scene, Window], Overlay | None]] = {
+    "probability": probability_layer,
+    "errors": error_layer,
+    "prediction": prediction_layer,
+    "truth": truth_layer,
+}
+
+
+@lru_cache
+def _heat() -> Palette:
+    values = np.linspace(0, 255, 64).astype(np.uint8)
+    colours = cv2.applyColorMap(values[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
+    return np.column_stack([colours, np.clip((values - 8.0) * 3, 0, 165)]).astype(np.uint8)
+
+
+def _read_reduced(mask: Raster, cells: Box, step: int) -> Bytes2D:
+    """As `Raster.read`, but an overview need not unpack the whole slide again after each stroke."""
+    pixels, side = np.full(cells.shape, mask.fill, np.uint8), CHUNK_SIDE // step
+    keys = cells.scaled(1 / side)
+    for (column, row), packed in mask.chunks.items():
+        if keys.left <= column < keys.right and keys.top <= row < keys.bottom:
+            size = mask.chunk_box((column, row)).size
+            reduced = (_reduced_far if step >= 8 else _reduced)(packed, size, step)
+            box = Box(column * side, row * side, column * side + reduced.shape[1], row * side + reduced.shape[0])
+            shared = box.intersect(cells)
+            pixels[shared.slices_in(cells)] = reduced[shared.slices_in(box)]
+    return pixels
+
+
+def _reduced(packed: bytes, size: Size, step: int) -> Bytes2D:
+    columns, rows = (np.minimum(np.arange(0, side, step) + step // 2, side - 1) for side in size)
+    return Raster(size, chunks={(0, 0): packed}).chunk((0, 0)).take(rows, axis=0).take(columns, axis=1)
+
+
+_reduced_far = lru_cache(maxsize=16_384)(_reduced)

@@ -1,0 +1,121 @@
+// The canvas over the image: the layers, Python's shapes, and previews of strokes that are not yet in the layers.
+
+import { element, preferences } from "./dom.js";
+import { isAvailable, layers } from "./registry.js";
+import { Shapes } from "./shapes.js";
+import { LayerTiles } from "./tiles.js";
+
+const LEVELS = { finest: -6, coarsest: 9 };
+const PARALLEL_LOADS = 2;
+const PREVIEW_OPACITY = 0.45;
+
+export const isOn = (layer) => preferences.layers[layer.name] ?? layer.on;
+
+export class Overlay {
+  canvas = element("canvas", { class: "ev-overlay" });
+  shapes = new Shapes();
+  hidden = false;
+  /** Saved strokes, shown until the tiles have them. */
+  merging = [];
+  #context = this.canvas.getContext("2d");
+  #tiles = new Map();
+  #shown = [];
+  #loads = 0;
+  #frame = 0;
+
+  constructor(viewer) {
+    this.viewer = viewer;
+  }
+
+  clear() {
+    this.#tiles.forEach((tiles) => tiles.close());
+    this.#tiles.clear();
+    this.#shown = [];
+    this.merging = [];
+    this.#context.reset();
+  }
+
+  /** The draft has changed within this box of image pixels, or anywhere. */
+  outdate(box) {
+    for (const [layer, tiles] of this.#tiles) if (layer.followsDraft) tiles.outdate(box);
+    this.draw();
+  }
+
+  drawSoon() {
+    this.#frame ||= requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
+    const { stage, root } = this.viewer;
+    if (!stage.isOpen) return;
+    const [width, height] = stage.size.map((side) => Math.round(side * devicePixelRatio));
+    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+    const [context, visible, { scale }] = [this.#context, stage.visibleBox(), stage.view];
+    context.reset();
+    this.#drawLayers(visible, scale);
+    const waiting = this.#shown.some((tiles) => tiles.waiting.length);
+    if (!waiting) this.merging = [];
+
+    const zoom = scale * devicePixelRatio;
+    context.setTransform(zoom, 0, 0, zoom, -visible[0] * zoom, -visible[1] * zoom);
+    context.lineCap = context.lineJoin = "round";
+    if (!this.hidden) this.shapes.draw(context, visible, scale);
+    context.globalAlpha = PREVIEW_OPACITY;
+    for (const stroke of [...this.merging, ...this.viewer.unsent, this.viewer.pointer.preview]) {
+      if (stroke?.colour) drawPreview(context, stroke, scale);
+    }
+    root.dataset.overlays = waiting ? "loading" : "ready";
+    this.#load();
+  }
+
+  #drawLayers(visible, scale) {
+    const { viewer } = this;
+    const { image } = viewer.data;
+    const level = Math.min(LEVELS.coarsest, Math.max(LEVELS.finest, Math.round(-Math.log2(scale * image.maskDownsample))));
+    const toScreen = (box) => {
+      // Whole pixels, or translucent tiles would show their seams.
+      const [left, top, right, bottom] = box.map((edge, side) => Math.round((edge - visible[side % 2]) * scale * devicePixelRatio));
+      return [left, top, right - left, bottom - top];
+    };
+    this.#context.globalAlpha = preferences.opacity;
+    this.#shown = layers.filter((layer) => !this.hidden && isOn(layer) && isAvailable(layer, viewer)).map((layer) => {
+      if (!this.#tiles.has(layer)) this.#tiles.set(layer, new LayerTiles(image, () => this.drawSoon()));
+      const tiles = this.#tiles.get(layer);
+      const query = { ...(layer.fillable && preferences.filled && { filled: 1 }), ...layer.query?.(viewer) };
+      tiles.setSource(viewer.data.routes + (layer.route ?? `/layers/${layer.name}`), viewer.query(query));
+      tiles.draw(this.#context, level, visible, toScreen);
+      return tiles;
+    });
+  }
+
+  #load() {
+    for (const tiles of this.#shown.toReversed()) {
+      for (const tile of tiles.waiting) {
+        if (this.#loads >= PARALLEL_LOADS) return;
+        if (tile.loading || tile.fresh) continue;
+        this.#loads += 1;
+        tiles.load(tile).then(() => {
+          this.#loads -= 1;
+          this.#load();
+        });
+      }
+    }
+  }
+}
+
+function drawPreview(context, { gesture: { points, radius, box }, colour }, scale) {
+  context.strokeStyle = colour;
+  context.beginPath();
+  if (box) {
+    context.lineWidth = 3 / scale;
+    context.rect(box[0], box[1], box[2] - box[0], box[3] - box[1]);
+  } else {
+    context.lineWidth = 2 * radius;
+    // A line of no length would not be drawn.
+    context.moveTo(points[0][0] + 0.05 / scale, points[0][1]);
+    for (const [x, y] of points) context.lineTo(x, y);
+  }
+  context.stroke();
+}

@@ -1,0 +1,1 @@
+"""Reviewing one image: what is on screen, the gestures that correct it, and approval."""

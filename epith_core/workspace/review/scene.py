@@ -1,0 +1,72 @@
+"""What a reviewer has on screen. The browser sends it back with every request, so that a stroke which arrives late,
+even after a restart, is still applied to what it was drawn on."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from epith_core.errors import InputError, MissingError
+from epith_core.masks.raster import Raster
+from epith_core.masks.settings import PRESETS, OutlineSettings
+from epith_core.store.images import get_image
+from epith_core.store.tables import Image, Prediction
+from epith_core.workspace.drafts import Desk
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.predictions import origin_of, predicted_mask, saved_settings
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A scene as it travels."""
+
+    image_id: int
+    content_hash: str
+    """Another workspace on the same port has the same ids."""
+    reviewer: str
+    prediction_id: int | None = None
+    """None while there is none, or it is hidden."""
+    preset: str | None = None
+    threshold: float | None = None
+    """These two replace the model's saved settings."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    workspace: Workspace
+    shown: Shown
+    image: Image
+    prediction: Prediction | None
+
+    @classmethod
+    def of(cls, workspace: Workspace, shown: Shown) -> Self:
+        if shown.preset is not None and shown.preset not in PRESETS:
+            raise InputError(f"There is no clean-up named {shown.preset}.")
+        with workspace.database.read() as session:
+            image, number = get_image(session, shown.image_id), shown.prediction_id
+            prediction = session.get(Prediction, number) if number is not None and 0 < number < 2**31 else None
+        if image.content_hash != shown.content_hash:
+            raise MissingError("This image is not in the workspace.")
+        if number is not None and (prediction is None or prediction.image_id != image.id):
+            raise MissingError(f"This prediction of {image.name} is not in the workspace.")
+        return cls(workspace, shown, image, prediction)
+
+    @property
+    def desk(self) -> Desk:
+        return Desk(self.workspace, self.image.id, self.shown.reviewer)
+
+    def settings(self, prediction: Prediction) -> OutlineSettings:
+        saved = saved_settings(prediction)
+        clean_up = saved if self.shown.preset is None else PRESETS[self.shown.preset]
+        return replace(clean_up, threshold=saved.threshold if self.shown.threshold is None else self.shown.threshold)
+
+    def predicted(self) -> Raster | None:
+        """Shared between callers: do not change it."""
+        if self.prediction is None:
+            return None
+        return predicted_mask(self.workspace, self.prediction, self.settings(self.prediction))
+
+    def begin_draft(self, gesture_id: str) -> bool:
+        """With neither a draft nor a truth, start from the prediction on screen. Returns whether it did."""
+        if self.prediction is None or self.desk.state().origin is not None:
+            return False
+        self.desk.start_from(f"{gesture_id}-start", self.predicted(), origin_of(self.prediction), only_if_new=True)
+        return True
