@@ -1,0 +1,94 @@
+"""`epith measure`, `epith train-grader` and `epith export measurements`."""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from epith_core.cli.classes import class_options
+from epith_core.cli.console import finish, mpp_option, progress_bar
+from epith_core.cli.exporting import _filter_options
+from epith_core.masks.files.classes import ClassRoles
+
+if TYPE_CHECKING:
+    from epith_core.store.images import ImageFilter
+
+
+@click.command()
+@click.argument("image", type=click.Path(path_type=Path))
+@click.option("--mask", required=True, metavar="MASK", type=click.Path(path_type=Path), help="A mask or outlines.")
+@mpp_option
+@click.option("--linings", is_flag=True, help="Measure single-layered linings too.")
+@class_options
+def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: ClassRoles) -> None:
+    """Print the thickness and nuclear measures of the epithelium as CSV, a row a segment. Nothing is stored.
+
+    What is not measurable or left out is reported on standard error.
+    """
+    from epith_core.grading.measurements import Status
+    from epith_core.grading.table import COLUMNS, rows
+    from epith_core.scale import Scale
+    from epith_core.workspace.exporting.spreadsheet import write_rows
+    from epith_core.workspace.grading.files import measure_file
+
+    with progress_bar("Measuring") as report:
+        pieces, scale = measure_file(image, mask, Scale(mpp), roles, report)
+    if linings:
+        pieces = [replace(each, status=Status.MEASURED) if each.status == Status.LINING else each for each in pieces]
+    table = list(rows(image.name, pieces, scale.microns_per_pixel))
+    write_rows(sys.stdout, [COLUMNS, *(row.values() for row in table if row["status"] == Status.MEASURED)], "\n")
+
+    notes = [] if pieces else [f"{mask.name} marks no epithelium to measure."]
+    for piece in pieces:
+        place = f"Piece {piece.number}, at x={piece.anchor[0]} y={piece.anchor[1]}"
+        if piece.status != Status.MEASURED:
+            notes.append(f"{place}: {piece.status}{' (see --linings)' * (piece.status == Status.LINING)}.")
+            continue
+        missing = Counter(segment.status for segment in piece.segments if segment.status != Status.MEASURED)
+        notes += [f"{place}, {count} of {len(piece.segments)} segments: {why}." for why, count in missing.items()]
+    if not scale.is_calibrated:
+        notes.append(f"{image.name} has no scale, so lengths are in pixels only (see --mpp).")
+    for note in notes:
+        click.echo(note, err=True)
+
+
+@click.command("train-grader")
+def train_grader() -> None:
+    """Train the CIN grader on the workspace's graded images, and print its cross-validation."""
+    from epith_core.grading.verdict import figures, verdict
+    from epith_core.workspace.grading import grader
+    from epith_core.workspace.home import Workspace
+
+    with progress_bar("Training") as report:
+        training, failures = grader.train_grader(Workspace.open(), report)
+    validation = training.validation
+    if validation.examples:
+        click.echo(f"Cross-validated by case, {len(training.cases)} cases. Rows: given. Columns: suggested.")
+        for name, counts in [("", validation.scale), *zip(validation.scale, validation.confusion, strict=True)]:
+            click.echo(f"{name:<8}" + "".join(f"{count:>8}" for count in counts))
+    for name, figure in figures(validation).items():
+        click.echo(f"{name}: {figure}")
+    click.echo("\n".join([*training.notices, verdict(validation)]))
+    finish(failures)
+
+
+@click.command()
+@click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
+@_filter_options
+def measurements(file: Path, wanted: "ImageFilter") -> None:
+    """A row for each segment of epithelium, with its thickness and nuclear measures."""
+    from epith_core.masks.files.writing import OutputFile
+    from epith_core.workspace.grading.batch import Batch, measurements_csv
+    from epith_core.workspace.home import Workspace
+    from epith_core.workspace.library import list_images
+
+    workspace = Workspace.open()
+    with progress_bar("Measuring") as report:
+        batch = Batch(workspace, (each.image for each in list_images(workspace, wanted)), report)
+        OutputFile(file.name, [measurements_csv(workspace, batch)]).save_in(file.parent)
+    if batch.without_outline:
+        click.echo(f"Left out for having no truth or prediction: {batch.without_outline:,}.")
+    finish(batch.failures)

@@ -1,0 +1,153 @@
+"""The medial axis proper: the rough one, carried to the ends and centred on the chords at right angles to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from epith_core.grading.curves import (
+    Flags,
+    Points,
+    Values,
+    distances_along,
+    interpolated,
+    running_median,
+    smoothed,
+    tangents,
+)
+from epith_core.grading.shape import INSIDE, OUTSIDE, UNSEEN, Shape
+from epith_core.grading.skeleton import RoughAxis
+
+# Lengths are in local thicknesses, so that nothing here depends on the magnification.
+CHORDS_PER_THICKNESS = 16
+SMOOTHING = 0.8
+"""Enough to ride over rete ridges."""
+REACH = 2.0
+"""A chord that is still in epithelium this far from the axis runs down a branch."""
+WIDEST_GROWTH = 1.2
+LONGEST_EXTENSION = 3.0
+LONGEST_CAP = 0.6
+SAMPLES = 48
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Chords:
+    """Lines across the epithelium, in image pixels. Left and right are as seen walking along the axis."""
+
+    axis: Points
+    left: Points
+    right: Points
+    cut_off: Flags
+    """It leaves the image, or the known part of the mask, before it leaves the epithelium."""
+    branching: Flags
+
+    def __getitem__(self, chosen: slice | Flags) -> "Chords":
+        return Chords(*(values[chosen] for values in vars(self).values()))
+
+    def __len__(self) -> int:
+        return len(self.axis)
+
+    @property
+    def lengths(self) -> Values:
+        return np.asarray(np.hypot(*(self.right - self.left).T))
+
+    @property
+    def whole(self) -> Flags:
+        return ~self.cut_off & ~self.branching
+
+
+@dataclass(frozen=True)
+class Axis:
+    points: Points
+    """From end to end."""
+    body: Chords
+    """Without the rounded or slanted ends, where a chord is no thickness."""
+    open_ends: int
+    """At how many ends the strip runs out of view."""
+
+
+def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
+    points, widths = rough.points, rough.widths
+    for _ in range(ROUNDS):
+        points, widths = _evenly(points, widths)
+        points, widths, open_ends = _extended(shape, smoothed(points, SMOOTHING * CHORDS_PER_THICKNESS), widths)
+        chords = _chords(shape, points, widths)
+        body = _body(chords)
+        sound = body[body.whole]
+        if len(sound) < 4:
+            return None
+        axis = Axis(points, body, open_ends)
+        # Slanted chords are too long, and must not make the next round smooth away the bend that slanted them.
+        widest = WIDEST_GROWTH * rough.widths[KDTree(rough.points).query(sound.axis)[1]]
+        widths = running_median(np.minimum(sound.lengths, widest), CHORDS_PER_THICKNESS)
+        # A chord down a ridge or a follicle may pull the axis only so far.
+        middles = (sound.left + sound.right) / 2
+        pull = np.minimum(1, 0.25 * widths / np.maximum(np.hypot(*(middles - sound.axis).T), 1e-9))
+        points = sound.axis + (middles - sound.axis) * pull[:, None]
+        widths = np.maximum(widths, shape.downsample)
+        points = smoothed(points, 3)
+    return axis
+
+
+def _evenly(points: Points, widths: Values) -> tuple[Points, Values]:
+    """The same number of points to each local thickness."""
+    widths = np.maximum(widths, np.median(widths) / 2)
+    along = np.append(0, (np.diff(distances_along(points)) / widths[1:]).cumsum())
+    wanted = np.linspace(0, along[-1], max(5, round(along[-1] * CHORDS_PER_THICKNESS)))
+    widths = running_median(np.interp(wanted, along, widths), CHORDS_PER_THICKNESS)
+    return interpolated(points, along, wanted), widths
+
+
+def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Values, int]:
+    steps = np.arange(1, LONGEST_EXTENSION * CHORDS_PER_THICKNESS) / CHORDS_PER_THICKNESS
+    directions, ends, open_ends = tangents(points), [], 0
+    for end, sign in ((0, -1), (-1, 1)):
+        onward = points[end] + np.outer(sign * steps * widths[end], directions[end])
+        found = shape.at(onward)
+        count = int(np.argmax(np.append(found != INSIDE, True)))
+        open_ends += int(count < len(found) and found[count] == UNSEEN)
+        ends.append(onward[:count])
+    before, after = ends
+    return np.vstack([before[::-1], points, after]), np.pad(widths, (len(before), len(after)), "edge"), open_ends
+
+
+def _chords(shape: Shape, points: Points, widths: Values) -> Chords:
+    leftwards = tangents(points)[:, ::-1] * (1, -1) * (REACH * widths)[:, None]
+    # Where the axis cuts a corner, the chord is that of the nearest epithelium.
+    nudges = np.array(sorted(np.linspace(-0.25, 0.25, 17), key=abs))
+    nearby = points + nudges[:, None, None] * leftwards
+    is_inside = shape.at(nearby) == INSIDE
+    starts = nearby[is_inside.argmax(axis=0), np.arange(len(points))]
+    (left, beyond_left), (right, beyond_right) = _edges(shape, starts, leftwards), _edges(shape, starts, -leftwards)
+    cut_off = (beyond_left == UNSEEN) | (beyond_right == UNSEEN)
+    branching = (beyond_left != OUTSIDE) | (beyond_right != OUTSIDE) | ~is_inside.any(axis=0)
+    return Chords(points, left, right, cut_off, branching & ~cut_off)
+
+
+def _edges(shape: Shape, starts: Points, rays: Points) -> tuple[Points, Values]:
+    """Where each ray first leaves the piece, and what it meets there."""
+    shares = np.arange(SAMPLES + 1) / SAMPLES
+    is_out = shape.at(starts + shares[:, None, None] * rays) != INSIDE
+    is_out[-1] = True
+    outer = shares[is_out.argmax(axis=0)]
+    for halving in range(1, 6):
+        nearer = outer - 0.5**halving / SAMPLES
+        outer = np.where(shape.at(starts + nearer[:, None] * rays) != INSIDE, nearer, outer)
+    edges = starts + outer[:, None] * rays
+    return edges, shape.at(edges).astype(np.float64)
+
+
+def _body(chords: Chords) -> Chords:
+    whole = np.flatnonzero(chords.whole)
+    if len(whole) == 0:
+        return chords
+    chords = chords[whole[0] : whole[-1] + 1]
+    return chords[_cap(chords.lengths) : len(chords) - _cap(chords.lengths[::-1])]
+
+
+def _cap(lengths: Values) -> int:
+    """How many of the first chords fall short of the thickness just behind them."""
+    most = min(round(LONGEST_CAP * CHORDS_PER_THICKNESS), len(lengths) // 3)
+    full = np.median(lengths[most : 2 * most + 1])
+    return int(np.argmax(np.append(lengths[:most] >= 0.97 * full, True)))

@@ -1,0 +1,92 @@
+"""A linear classifier of segments, and the vote that makes a grade of them."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epith_core.grading.grades import Grade
+from epith_core.grading.measurements import THIRDS, Segment, Third
+
+Matrix = NDArray[np.float64]
+
+FEATURE_COUNT = 1 + len(THIRDS) * len(fields(Third))
+WEIGHT_OF_AN_EXAMPLE = 3.0
+"""Against the penalty on the coefficients. An example's segments share it, as they are far from independent."""
+MOST_DEVIATIONS = 5.0
+
+
+@dataclass(frozen=True)
+class Example:
+    """A graded picture, or a graded piece of a slide."""
+
+    case: str
+    grade: Grade
+    features: Matrix
+    """A row for each segment."""
+    lengths: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, case: str, grade: Grade, segments: Sequence[Segment], microns_per_pixel: float) -> Self:
+        return cls(case, grade, features_of(segments, microns_per_pixel), lengths_of(segments))
+
+
+@dataclass(frozen=True)
+class Grader:
+    """`grades` go from mild to severe, and `coefficients` has a row for each."""
+
+    grades: tuple[Grade, ...]
+    means: NDArray[np.float64]
+    deviations: NDArray[np.float64]
+    coefficients: Matrix
+    intercepts: NDArray[np.float64]
+
+    def votes(self, features: Matrix) -> list[Grade]:
+        scores = _standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts
+        return [self.grades[index] for index in scores.argmax(axis=1)]
+
+    def elected(self, votes: Sequence[Grade], lengths: NDArray[np.float64]) -> Grade:
+        """The grade of the greatest length of epithelium; in a tie, the more severe."""
+        totals = {grade: round(lengths[np.equal(votes, grade)].sum() / lengths.sum(), 6) for grade in self.grades}
+        return max(reversed(self.grades), key=totals.__getitem__)
+
+
+def features_of(segments: Sequence[Segment], microns_per_pixel: float) -> Matrix:
+    """In microns, so that images of different scales can share a grader."""
+    return np.array(
+        [
+            [np.log(segment.chords_px[0] * microns_per_pixel)]
+            + [value for third in segment.thirds for value in (*third.sizes(microns_per_pixel), *astuple(third)[3:])]
+            for segment in segments
+        ]
+    )
+
+
+def lengths_of(segments: Sequence[Segment]) -> NDArray[np.float64]:
+    return np.array([segment.length_px for segment in segments])
+
+
+def fit(examples: Sequence[Example], scale: Sequence[Grade]) -> Grader:
+    """Multinomial logistic regression, in which each grade counts alike however rare it is."""
+    from sklearn.linear_model import LogisticRegression
+
+    given = [example.grade for example in examples]
+    grades = tuple(grade for grade in scale if grade in given)
+    features = np.ma.masked_invalid(np.vstack([example.features for example in examples]))
+    means, deviations = features.mean(axis=0).filled(0), np.maximum(features.std(axis=0).filled(0), 1e-3)
+    coefficients, intercepts = np.zeros((len(grades), len(means))), np.zeros(len(grades))
+    if len(grades) > 1:
+        labels = np.concatenate([np.full(len(each.lengths), grades.index(each.grade)) for each in examples])
+        weights = np.concatenate([each.lengths / each.lengths.sum() / given.count(each.grade) for each in examples])
+        weights *= WEIGHT_OF_AN_EXAMPLE * len(examples) / weights.sum()
+        model = LogisticRegression(max_iter=1000).fit(_standardised(features.data, means, deviations), labels, weights)
+        # For two grades there is one row, which scores the second against the first.
+        coefficients[-len(model.coef_) :], intercepts[-len(model.coef_) :] = model.coef_, model.intercept_
+    return Grader(grades, means, deviations, coefficients, intercepts)
+
+
+def _standardised(features: Matrix, means: NDArray[np.float64], deviations: NDArray[np.float64]) -> Matrix:
+    """What could not be measured counts as average."""
+    return np.nan_to_num((features - means) / deviations).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)

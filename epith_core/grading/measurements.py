@@ -1,0 +1,116 @@
+"""What measuring an image yields. Light to import: reading stored measurements needs no image library."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import pairwise
+
+import numpy as np
+
+from epith_core.grading.curves import Points
+
+MEASURING_VERSION = 1
+"""Raise it when a measurement changes: cached ones are then made again, and graders must be trained again."""
+THIRDS = ("lower", "middle", "upper")
+BANDS = 12
+
+Point = tuple[int, int]
+
+
+class Status(StrEnum):
+    MEASURED = "measured"
+    EXCLUDED = "excluded by the reviewer"
+    LINING = "left out: single-layered lining"
+    ISLAND = "not measurable: island"
+    RING = "not measurable: ring"
+    TANGENTIAL = "not measurable: tangential cut or branch"
+    CUT_OFF = "not measurable: runs out of view"
+
+
+class BasalEvidence(StrEnum):
+    STROMA = "stroma"
+    NUCLEI = "nuclei"
+    """Both sides look alike, so the side with more nuclei is taken for the base."""
+    GUESS = "guess"
+    REVIEWER = "reviewer"
+
+
+@dataclass(frozen=True)
+class Third:
+    """Lengths are in image pixels, and shares run from 0 to 1. NaN stands for what has too few nuclei to say."""
+
+    nuclei_per_px2: float
+    nucleus_area_px2: float
+    nuclear_spacing_px: float
+    """The mean distance from a nucleus's centre to the nearest other."""
+    nuclear_share: float
+    haematoxylin_share: float
+    pale_share: float
+    texture_contrast: float
+    texture_homogeneity: float
+    texture_entropy: float
+
+    def sizes(self, unit_per_px: float) -> tuple[float, float, float]:
+        """Nuclei to a million square units, a nucleus's area, and their spacing."""
+        area = unit_per_px**2
+        return self.nuclei_per_px2 * 1e6 / area, self.nucleus_area_px2 * area, self.nuclear_spacing_px * unit_per_px
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`base[i]` and `surface[i]` are the ends of a chord, in image pixels. If not measurable, it has no numbers."""
+
+    number: int
+    status: Status
+    base: Points
+    surface: Points
+    length_px: float
+    chords_px: tuple[float, ...] = ()
+    """The mean, least and greatest thickness."""
+    thirds: tuple[Third, ...] = ()
+    nuclei_per_px2: tuple[float, ...] = ()
+    """In each of `BANDS` bands. Like the thirds, they go from the base to the surface."""
+
+    @property
+    def outline(self) -> Points:
+        return np.vstack([self.base, self.surface[::-1]])
+
+    def point_at(self, height: float) -> Point:
+        x, y = self.line_at(height)[len(self.base) // 2]
+        return int(x), int(y)
+
+    def line_at(self, height: float) -> Points:
+        """The line at that share of the way from the base to the surface."""
+        return self.base + height * (self.surface - self.base)
+
+    def bands(self) -> list[Points]:
+        lines = [self.line_at(band / BANDS) for band in range(BANDS + 1)]
+        return [np.vstack([lower, upper[::-1]]) for lower, upper in pairwise(lines)]
+
+    def flipped(self) -> "Segment":
+        thirds, profile = self.thirds[::-1], self.nuclei_per_px2[::-1]
+        return replace(self, base=self.surface, surface=self.base, thirds=thirds, nuclei_per_px2=profile)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A connected area of epithelium. One that is not measurable has no axis and no segments."""
+
+    number: int
+    status: Status
+    anchor: Point
+    """An image pixel deep inside it."""
+    outline: Points
+    axis: Points
+    segments: tuple[Segment, ...] = ()
+    basal_evidence: BasalEvidence | None = None
+
+    @property
+    def counted(self) -> list[Segment]:
+        """The segments that are exported, that train and that vote."""
+        return [segment for segment in self.segments if self.status_of(segment) == Status.MEASURED]
+
+    def status_of(self, segment: Segment) -> Status:
+        return segment.status if self.status == Status.MEASURED else self.status
+
+    def flipped(self) -> "Piece":
+        return replace(self, segments=tuple(segment.flipped() for segment in self.segments))

@@ -1,0 +1,146 @@
+"""From an image and its mask to measured pieces. It holds one piece's shape and a few segments' pixels at a time."""
+
+import math
+import os
+from collections import Counter
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from epith_core.geometry import Box
+from epith_core.grading.axis import Axis, Chords, find_axis
+from epith_core.grading.curves import distances_along, interpolated
+from epith_core.grading.features import Specimen, examined
+from epith_core.grading.measurements import BasalEvidence, Piece, Segment, Status
+from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma
+from epith_core.grading.shape import INSIDE, Shape
+from epith_core.grading.skeleton import rough_axis
+from epith_core.grading.stains import Stains
+from epith_core.grading.surroundings import Surroundings
+from epith_core.images.source import ImageSource
+from epith_core.masks.chunkwise import combine
+from epith_core.masks.components import objects
+from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED
+from epith_core.masks.raster import Raster
+from epith_core.progress import Progress, unreported
+from epith_core.scale import is_slide
+
+SEGMENTS_IN_A_CROP = 10
+SEGMENT_UM = 250.0
+SHORTEST_SEGMENT_PX = 16
+SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
+"""Anything smaller is a speck of the mask, and is passed over."""
+LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.2, 1.0), (1.6, 1.0, 0.4)
+"""Length over thickness, by the number of ends that run out of view."""
+MOST_UNEVENNESS = 0.8
+TANGENTIAL_HOLE_SHARE = 0.1
+RING_HOLE_SHARE, RING_HOLE_LENGTH = 0.2, 0.6
+LEAST_WHOLE_CHORDS = 0.7
+MOST_THREADS = 8
+NO_POINTS = np.zeros((0, 2))
+
+
+def measure(
+    image: ImageSource, mask: Raster, mask_downsample: int, microns_per_pixel: float, progress: Progress = unreported
+) -> list[Piece]:
+    """The pieces of the mask's known epithelium, the largest first. `microns_per_pixel` may be an assumed scale."""
+    epithelium = combine(lambda flags: flags & (EPITHELIUM | UNKNOWN) == EPITHELIUM, mask)
+    # An outline drawn on an unreviewed slide is an edge all the same, unless epithelium goes on beyond it.
+    unseen = combine(lambda flags: (flags & IGNORED > 0) | (~flags & (EPITHELIUM | UNREVIEWED) == 0), mask)
+    found = objects(epithelium)
+    least_area = max(SMALLEST_PIECE_CELLS, SMALLEST_PIECE_UM2 / (microns_per_pixel * mask_downsample) ** 2)
+    order = [index for index in np.argsort(-found.areas_px, kind="stable") if found.areas_px[index] >= least_area]
+    if not order:
+        return []
+    specimen = Specimen(image, Stains.of(image), epithelium, mask_downsample, microns_per_pixel)
+    shares = found.areas_px[order].cumsum() / found.areas_px[order].sum()
+    pieces = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+        for number, index in enumerate(order, 1):
+            shape = Shape.cut_out(found.one(index), found.box(index), unseen, mask_downsample)
+            pieces.append(_piece(number, specimen, shape, found.box(index), threads))
+            progress(float(shares[number - 1]))
+    return pieces
+
+
+def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: Executor) -> Piece:
+    bare = Piece(number, _why_no_axis(shape), shape.anchor, shape.outline, NO_POINTS)
+    area = np.count_nonzero(shape.cells == INSIDE)
+    if area == 0:
+        return bare
+    if shape.hole_areas.max(initial=0) > RING_HOLE_SHARE * area or shape.longest_hole_share > RING_HOLE_LENGTH:
+        return replace(bare, status=Status.RING)
+    if shape.hole_areas.sum() > TANGENTIAL_HOLE_SHARE * area:
+        return bare
+    surroundings = Surroundings.of(
+        specimen.image,
+        specimen.stains,
+        specimen.epithelium,
+        specimen.mask_downsample,
+        bounds,
+        specimen.microns_per_pixel,
+    )
+    rough = rough_axis(shape, surroundings)
+    axis = rough and find_axis(shape, rough)
+    if axis is None:
+        return bare
+    left_is_basal = side_by_stroma(axis.body, surroundings)
+    if not _is_strip(axis, on_stroma=left_is_basal is not None):
+        return bare
+    segments = tuple(threads.map(partial(examined, specimen), _cut(axis.body, specimen)))
+    measured = [segment for segment in segments if segment.status == Status.MEASURED]
+    if not measured:
+        return replace(bare, status=Counter(segment.status for segment in segments).most_common(1)[0][0])
+    evidence = BasalEvidence.STROMA
+    if left_is_basal is None:
+        left_is_basal, evidence = side_by_nuclei(measured)
+    status = Status.LINING if is_lining(measured, specimen.microns_per_pixel) else Status.MEASURED
+    piece = replace(bare, status=status, axis=axis.points, segments=segments, basal_evidence=evidence)
+    return piece if left_is_basal else piece.flipped()
+
+
+def _why_no_axis(shape: Shape) -> Status:
+    holes = np.count_nonzero(shape.hole_areas > 0.002 * shape.cells.size)
+    if holes:
+        return Status.RING if holes == 1 else Status.TANGENTIAL
+    return Status.CUT_OFF if shape.runs_out_of_view else Status.ISLAND
+
+
+def _is_strip(axis: Axis, on_stroma: bool) -> bool:
+    """With stroma on one side and glass on the other, a short or uneven piece is still a strip. Otherwise not."""
+    lengths = axis.body.lengths[axis.body.whole]
+    least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[axis.open_ends]
+    thin, typical, thick = np.percentile(lengths, [15, 50, 85])
+    is_even = on_stroma or thick - thin < MOST_UNEVENNESS * typical
+    return bool(is_even and distances_along(axis.points)[-1] >= least * thick)
+
+
+def _cut(body: Chords, specimen: Specimen) -> list[Segment]:
+    """Segments of one length, numbered from the left, with the left side as their base for now."""
+    along = distances_along(body.axis)
+    least = 1 if is_slide(specimen.image.size) else min(SEGMENTS_IN_A_CROP, math.ceil(along[-1] / SHORTEST_SEGMENT_PX))
+    count = max(least, round(along[-1] * specimen.microns_per_pixel / SEGMENT_UM))
+    chords_in_each = 2 * math.ceil(max(4, len(body) / count) / 2) + 1
+    segments = []
+    for number, (start, stop) in enumerate(pairwise(np.linspace(0, along[-1], count + 1)), 1):
+        at = np.linspace(start, stop, chords_in_each)
+        base, surface = interpolated(body.left, along, at), interpolated(body.right, along, at)
+        cut_off, branching = (np.interp(at, along, flags) > 0 for flags in (body.cut_off, body.branching))
+        lengths = np.hypot(*(surface - base).T)[~cut_off & ~branching]
+        segment = Segment(number, Status.MEASURED, base, surface, stop - start)
+        if len(lengths) < LEAST_WHOLE_CHORDS * len(at) or _chords_cross(segment):
+            segments.append(replace(segment, status=Status.CUT_OFF if cut_off.any() else Status.TANGENTIAL))
+        else:
+            segments.append(replace(segment, chords_px=(lengths.mean(), lengths.min(), lengths.max())))
+    return segments
+
+
+def _chords_cross(segment: Segment) -> bool:
+    """They do where a bend is tighter than the epithelium is thick: then one side runs backwards."""
+    across = (segment.surface - segment.base)[len(segment.base) // 2]
+    onwards = np.array([across[1], -across[0]]) / max(math.hypot(*across), 1e-9)
+    progress = [(side[-1] - side[0]) @ onwards for side in (segment.base, segment.surface)]
+    return bool(min(progress) < -0.5 * segment.length_px)

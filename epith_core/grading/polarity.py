@@ -1,0 +1,60 @@
+"""Which side of a strip is its base, and whether it has more than one layer of cells."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from epith_core.grading.axis import Chords
+from epith_core.grading.curves import Values
+from epith_core.grading.measurements import BANDS, BasalEvidence, Segment
+from epith_core.grading.surroundings import Surroundings
+
+CLEAR_DIFFERENCE = 0.2
+"""Between the two sides' shares of tissue."""
+CLEAR_GRADIENT = 0.1
+THINNEST_STRATIFIED_UM = 14.0
+TALLEST_LINING_UM = 45.0
+MOST_LAYERS_IN_A_LINING = 2.0
+WIDEST_ROW_UM = 6.5
+
+
+def side_by_stroma(chords: Chords, surroundings: Surroundings) -> bool | None:
+    """Whether the left side is the one that rests on tissue; None if the two sides look alike."""
+    chords = chords[chords.whole]
+    leftwards = (chords.left - chords.right) / np.maximum(chords.lengths, 1e-9)[:, None]
+    left, right = (
+        surroundings.tissue_beyond(chords.left, leftwards),
+        surroundings.tissue_beyond(chords.right, -leftwards),
+    )
+    if left is None or right is None or abs(left - right) < CLEAR_DIFFERENCE:
+        return None
+    return left > right
+
+
+def side_by_nuclei(segments: Sequence[Segment]) -> tuple[bool, BasalEvidence]:
+    """Whether the segments' present base is the side with more nuclear material."""
+    shares = [[third.nuclear_share for third in segment.thirds] for segment in segments]
+    lower, _, upper = np.nansum(shares, axis=0)
+    is_clear = abs(lower - upper) > CLEAR_GRADIENT * (lower + upper)
+    return bool(lower >= upper), BasalEvidence.NUCLEI if is_clear else BasalEvidence.GUESS
+
+
+def is_lining(segments: Sequence[Segment], microns_per_pixel: float) -> bool:
+    """Too thin for several layers, or no taller than a columnar cell with its nuclei in one row."""
+    thickness_px = float(np.median([segment.chords_px[0] for segment in segments]))
+    thickness_um = thickness_px * microns_per_pixel
+    if not THINNEST_STRATIFIED_UM <= thickness_um <= TALLEST_LINING_UM:
+        return thickness_um < THINNEST_STRATIFIED_UM
+    profile = np.nansum([segment.nuclei_per_px2 for segment in segments], axis=0) / len(segments)
+    if profile.sum() == 0:
+        return False
+    nuclear_share = np.nanmean([third.nuclear_share for segment in segments for third in segment.thirds])
+    nuclei_on_a_chord = thickness_px * math.sqrt(4 / math.pi * nuclear_share * profile.mean())
+    return bool(nuclei_on_a_chord < MOST_LAYERS_IN_A_LINING and _spread(profile) * thickness_um < WIDEST_ROW_UM)
+
+
+def _spread(profile: Values) -> float:
+    """The standard deviation of the nuclei's heights, as a share of the thickness."""
+    heights = np.arange(BANDS) / BANDS
+    return math.sqrt(np.average((heights - np.average(heights, weights=profile)) ** 2, weights=profile))

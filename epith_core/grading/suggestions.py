@@ -1,0 +1,32 @@
+"""A suggested grade for an image and for each of its pieces, with the votes behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from epith_core.grading.classifier import Grader, features_of, lengths_of
+from epith_core.grading.grades import Grade
+from epith_core.grading.measurements import Piece
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    grade: Grade
+    by_piece: dict[int, Grade]
+    votes: dict[tuple[int, int], Grade]
+    """By the numbers of the piece and of the segment."""
+
+
+def suggest(grader: Grader, pieces: Sequence[Piece], microns_per_pixel: float, *, slide: bool) -> Suggestion | None:
+    """All of a picture's segments vote together. On a slide each piece votes, and the worst piece decides."""
+    by_piece, votes, voters = {}, {}, []
+    for piece in pieces:
+        if segments := piece.counted:
+            cast = grader.votes(features_of(segments, microns_per_pixel))
+            by_piece[piece.number] = grader.elected(cast, lengths_of(segments))
+            votes |= {(piece.number, segment.number): vote for segment, vote in zip(segments, cast, strict=True)}
+            voters += segments
+    if not voters:
+        return None
+    if slide:
+        return Suggestion(max(by_piece.values(), key=grader.grades.index), by_piece, votes)
+    return Suggestion(grader.elected(list(votes.values()), lengths_of(voters)), by_piece, votes)

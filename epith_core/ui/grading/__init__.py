@@ -1,0 +1,1 @@
+"""Measurements and suggested grades on the Review, Models and Export screens."""

@@ -1,0 +1,145 @@
+"""The Measure tab of the Review screen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import streamlit as st
+
+from epith_core.grading.grades import Grade
+from epith_core.grading.measurements import BasalEvidence, Piece, Status
+from epith_core.grading.rulings import Ruling, base_flipped, piece_at, piece_toggled, segment_toggled
+from epith_core.store.tables import Image
+from epith_core.ui.context import reviewer, workspace
+from epith_core.ui.grading.shapes import clicked, shapes_of
+from epith_core.ui.grading.strip import SEGMENTS_IN_A_ROW, details, show_density, show_strip
+from epith_core.ui.grading.votes import piece_grade_field, shown_suggestion, stranded_grades
+from epith_core.ui.job_panel import job_panel
+from epith_core.ui.text import counted, plain
+from epith_core.ui.viewer.shapes import Shape, ShapeClick
+from epith_core.workspace.grading.measuring import Outlined, is_measured, outlined
+from epith_core.workspace.grading.measuring_job import queue_measuring
+from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces, save_ruling
+
+EXCLUDES_SEGMENT, EXCLUDES_PIECE, SELECTS = CLICKS = ("Excludes a segment", "Excludes a piece", "Selects a piece")
+BASES = {
+    BasalEvidence.STROMA: "The base (blue) is the side on stroma.",
+    BasalEvidence.NUCLEI: ":orange[Both sides look alike, so the base (blue) is the side with more nuclei.]",
+    BasalEvidence.GUESS: ":orange[Both sides look alike, and the base (blue) is a guess. Check it.]",
+    BasalEvidence.REVIEWER: "A reviewer chose the base (blue).",
+}
+
+
+@dataclass(frozen=True)
+class Measured:
+    shapes: list[Shape] = field(default_factory=list)
+    suggestion: Grade | None = None
+    """What is on screen for the whole image."""
+
+
+def measure_panel(image: Image, click: ShapeClick | None) -> Measured:
+    subject = outlined(workspace(), image)
+    if subject is None:
+        st.info("There is nothing to measure until this image has a prediction or an approved outline.")
+        return Measured()
+    if image.is_slide and not is_measured(workspace(), subject):
+        _measure_in_background(subject)
+        return Measured()
+    with st.spinner("Measuring"):
+        pieces = ruled_pieces(workspace(), subject)
+    action = st.session_state.get(f"measure-click-{image.is_slide}", SELECTS if image.is_slide else EXCLUDES_SEGMENT)
+    if click and _carry_out(image, pieces, click, action):
+        pieces = ruled_pieces(workspace(), subject)
+    grades = piece_grades(workspace(), image.id, pieces)
+    stranded_grades(image, grades)
+    source = f"the {plain(subject.description)}. Edits count once they are approved."
+    if not pieces:
+        st.info(f"There is no epithelium in {source}")
+        return Measured()
+
+    suggestion = shown_suggestion(image, pieces)
+    piece = _piece_field(image, pieces, grades)
+    if image.is_slide or grades.of(piece):
+        piece_grade_field(subject, piece, grades, suggestion)
+    _describe(image, piece, suggestion.votes if suggestion else {})
+    st.selectbox(
+        "A click on the image",
+        CLICKS,
+        CLICKS.index(action),
+        key=f"measure-click-{image.is_slide}",
+        help="CIN applies to squamous epithelium only, so exclude glands. A second click brings it back.",
+    )
+    st.caption(f"Measured on {source}")
+    return Measured(shapes_of(pieces, piece, suggestion), suggestion.grade if suggestion else None)
+
+
+def _measure_in_background(subject: Outlined) -> None:
+    """It starts by itself only once, so that cancelling it holds."""
+    asked = st.session_state.setdefault("measuring-asked", set())
+    if subject.key not in asked or st.button("Measure this slide", icon=":material/straighten:"):
+        asked.add(subject.key)
+        queue_measuring(workspace(), [subject.image], urgent=True)
+    job_panel("measure")
+
+
+def _carry_out(image: Image, pieces: Sequence[Piece], click: ShapeClick, action: str) -> bool:
+    """Any click selects its piece. Returns whether it ruled on anything too."""
+    if (target := clicked(pieces, click.id)) is None:
+        return False
+    piece, segment = target
+    st.session_state[f"measure-anchor-{image.id}"] = piece.anchor
+    if action == SELECTS or segment is None:
+        return False
+    as_a_whole = action == EXCLUDES_PIECE or piece.status != Status.MEASURED
+    _rule(image, piece_toggled(piece) if as_a_whole else segment_toggled(segment))
+    return True
+
+
+def _rule(image: Image, ruling: Ruling) -> None:
+    save_ruling(workspace(), image.id, ruling, reviewer())
+
+
+def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades) -> Piece:
+    """The choice is kept as a point, because an edit of the outline can renumber the pieces."""
+    kept, key = f"measure-anchor-{image.id}", f"measure-piece-{image.id}"
+    first = next((piece for piece in pieces if piece.counted), pieces[0])
+    chosen = (kept in st.session_state and piece_at(pieces, st.session_state[kept])) or first
+    if len(pieces) == 1:
+        return chosen
+
+    def label(number: int) -> str:
+        piece = pieces[number - 1]
+        state = counted(len(piece.counted), "segment") if piece.status == Status.MEASURED else piece.status
+        return " · ".join(filter(None, [f"Piece {number}", grades.of(piece), state]))
+
+    def choose() -> None:
+        st.session_state[kept] = pieces[st.session_state[key] - 1].anchor
+
+    st.session_state[key] = chosen.number
+    numbers = [piece.number for piece in sorted(pieces, key=lambda piece: not piece.segments)]
+    st.selectbox("Piece", numbers, format_func=label, key=key, on_change=choose, label_visibility="collapsed")
+    return chosen
+
+
+def _describe(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -> None:
+    if segments := piece.counted:
+        unit, scale = "µm" if image.scale.is_calibrated else "px", image.microns_per_pixel or 1
+        means = np.array([segment.chords_px[0] for segment in segments]) * scale
+        spread = f"{means.min():,.0f} to {means.max():,.0f} in {counted(len(segments), 'segment')}"
+        base = BASES[piece.basal_evidence or BasalEvidence.GUESS]
+        st.markdown(f"**{means.mean():,.0f} {unit}** thick ({spread})  \n:small[{base}]")
+    else:
+        st.markdown(f"{(piece.status if piece.status != Status.MEASURED else 'no segment counts').capitalize()}.")
+    if not piece.segments:
+        return
+    with st.container(horizontal=True, gap="xsmall"):
+        is_in = piece.status == Status.MEASURED
+        st.button("Flip base", on_click=_rule, args=(image, base_flipped(piece)), disabled=not is_in)
+        st.button("Exclude" if is_in else "Include", on_click=_rule, args=(image, piece_toggled(piece)))
+        if st.button("Details"):
+            details(image, piece, votes)
+    shown = piece.segments[:SEGMENTS_IN_A_ROW]
+    part = "" if len(shown) == len(piece.segments) else f"; the first {len(shown)} segments"
+    show_strip(image, piece, shown, 560, f"Straightened, surface on top{part}")
+    if segments:
+        show_density(image, segments, 150, "density")

@@ -1,0 +1,80 @@
+"""The suggested grade, and the grades that a reviewer gives to a slide's pieces."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import streamlit as st
+
+from epith_core.errors import InputError
+from epith_core.grading.grades import Grade
+from epith_core.grading.measurements import Piece
+from epith_core.grading.suggestions import Suggestion, suggest
+from epith_core.store.tables import Image
+from epith_core.ui.context import reviewer, workspace
+from epith_core.ui.text import plain
+from epith_core.workspace.grades import save_grade
+from epith_core.workspace.grading.grader import last_training
+from epith_core.workspace.grading.measuring import Outlined
+from epith_core.workspace.grading.pieces import PieceGrades, grade_piece
+from epith_core.workspace.splits import case_key
+
+
+def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None:
+    """Draws the suggestion, if there is one and the reviewer has not hidden it, and returns what it drew."""
+    try:
+        training = last_training(workspace())
+    except InputError as error:
+        st.caption(plain(error))
+        return None
+    if training is None or training.grader is None:
+        return None
+    # Kept outside the widget, whose own state goes whenever this tab is closed.
+    st.session_state.suggesting = st.toggle(
+        "Suggest a grade", st.session_state.get("suggesting", True), key="suggesting-toggle"
+    )
+    if not st.session_state.suggesting:
+        return None
+    suggestion = suggest(training.grader, pieces, image.working_microns_per_pixel, slide=image.is_slide)
+    if suggestion is None:
+        st.caption("No segment counts, so there is no suggestion.")
+        return None
+    tally = Counter(suggestion.votes.values())
+    notes = ["Votes: " + ", ".join(f"{tally[grade]} {grade}" for grade in training.grader.grades if tally[grade]) + "."]
+    if unseen := [grade for grade in training.validation.scale if grade not in training.grader.grades]:
+        notes.append(f"It has never seen {' or '.join(unseen)}.")
+    if case_key(image.case, image.content_hash) in training.cases:
+        notes.append("It was trained on this case.")
+    st.markdown(
+        f"Suggested: **{suggestion.grade}**{' (the worst piece)' * image.is_slide}  \n:small[{' '.join(notes)}]"
+    )
+    return suggestion
+
+
+def piece_grade_field(subject: Outlined, piece: Piece, grades: PieceGrades, suggestion: Suggestion | None) -> None:
+    shown, key = suggestion.by_piece.get(piece.number) if suggestion else None, f"piece-grade-{subject.image.id}"
+
+    def save() -> None:
+        grade_piece(workspace(), subject, piece, st.session_state[key], reviewer(), shown)
+
+    st.session_state[key] = grades.of(piece)
+    st.pills(
+        f"Grade of this piece{f' (suggested: {shown})' if shown else ''}",
+        list(Grade),
+        key=key,
+        on_change=save,
+        help="The slide's grade is the worst of its pieces' and its own.",
+    )
+
+
+def stranded_grades(image: Image, grades: PieceGrades) -> None:
+    for point, grade in grades.stranded.items():
+        st.warning(
+            f"A piece graded {grade}, at x={point[0]} y={point[1]}, is no longer outlined. Its grade still counts."
+        )
+        st.button(
+            "Withdraw that grade",
+            key=f"withdraw-{point}",
+            on_click=save_grade,
+            args=(workspace(), image.id, None, reviewer()),
+            kwargs={"piece": point},
+        )

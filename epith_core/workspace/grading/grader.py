@@ -1,0 +1,86 @@
+"""The workspace's one grader: training it on the lab's grades, and reading it back."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from epith_core.errors import InputError
+from epith_core.grading.classifier import Example, fit
+from epith_core.grading.grades import Grade
+from epith_core.grading.measurements import Piece, Segment
+from epith_core.grading.storage import Training, training_from_file, training_to_bytes
+from epith_core.grading.validation import cross_validate, on_one_scale
+from epith_core.store.tables import Image, now
+from epith_core.workspace.grades import latest_grades
+from epith_core.workspace.grading.batch import Batch, Report
+from epith_core.workspace.grading.pieces import PieceGrades, piece_grades
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.library import list_images
+from epith_core.workspace.splits import case_key
+
+MEASURING_SHARE = 0.95
+
+
+def last_training(workspace: Workspace) -> Training | None:
+    return training_from_file(_path(workspace)) if _path(workspace).exists() else None
+
+
+def graded_images(workspace: Workspace) -> list[Image]:
+    return [each.image for each in list_images(workspace) if each.image.grade not in (None, Grade.UNGRADABLE)]
+
+
+def train_grader(workspace: Workspace, report: Report = lambda _share, _name: None) -> tuple[Training, list[str]]:
+    """Replaces the last training, even if this one may make no suggestions. Also returns the images' failures."""
+    images = graded_images(workspace)
+    if not images:
+        raise InputError("No image has a CIN grade yet. Grade some on the Review screen, or import a label sheet.")
+    batch = Batch(workspace, images, lambda share, name: report(MEASURING_SHARE * share, name))
+    found, used = [], []
+    for subject, pieces in batch:
+        image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
+        case, scale = case_key(image.case, image.content_hash), image.working_microns_per_pixel
+        own = [Example.of(case, *graded, scale) for graded in _graded_segments(image, pieces, grades)]
+        found += own
+        used += [image] * bool(own)
+    report(MEASURING_SHARE, "cross-validating")
+    tiers, examples = on_one_scale(found)
+    validation = cross_validate(examples, tiers)
+    prompted = sum(any(each.suggestion_shown for each in latest_grades(workspace, image.id).values()) for image in used)
+    counts = {
+        "Graded images with no outline, left out": batch.without_outline,
+        "Graded images with nothing measurable, and slides whose pieces are not graded one by one, left out": (
+            len(batch.subjects) - len(batch.failures) - len(used)
+        ),
+        "Grades of HSIL that do not say CIN2 or CIN3, left out": len(found) - len(examples),
+        "Images with no case, each taken as its own": sum(image.case is None for image in used),
+        "Images with no scale, whose sizes go by their magnification": sum(not i.scale.is_calibrated for i in used),
+        "Images graded with a suggestion on screen, which can flatter these figures": prompted,
+    }
+    training = Training(
+        trained_at=now(),
+        validation=validation,
+        grader=fit(examples, tiers) if validation.clearly_beats_guessing else None,
+        cases=frozenset(example.case for example in examples),
+        notices=tuple(f"{text}: {count:,}." for text, count in counts.items() if count),
+    )
+    with workspace.staging() as staging:
+        (staging / "grader").write_bytes(training_to_bytes(training))
+        workspace.keep(staging / "grader", _path(workspace))
+    return training, batch.failures
+
+
+def _graded_segments(
+    image: Image, pieces: Sequence[Piece], grades: PieceGrades
+) -> Iterator[tuple[Grade, list[Segment]]]:
+    """A slide's grade is its worst piece's, so it speaks for the other pieces only if it is Normal."""
+    counted = [piece for piece in pieces if piece.counted]
+    for piece in counted:
+        if (grade := grades.of(piece)) and grade != Grade.UNGRADABLE:
+            yield grade, piece.counted
+    rest = [segment for piece in counted if grades.of(piece) is None for segment in piece.counted]
+    holds_for_all = not image.is_slide or grades.whole == Grade.NORMAL or len(pieces) == 1
+    if rest and holds_for_all and grades.whole and grades.whole != Grade.UNGRADABLE:
+        yield grades.whole, rest
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.home / "models" / "cin-grader.json"

@@ -1,0 +1,76 @@
+"""An image's measurements: of its approved truth, or else of the current model's prediction. They are cached."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from epith_core.grading.measurements import MEASURING_VERSION, Piece
+from epith_core.grading.storage import pieces_from_bytes, pieces_to_bytes
+from epith_core.progress import Progress, unreported
+from epith_core.store.rasters import load_raster
+from epith_core.store.tables import Image
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.models import current_model
+from epith_core.workspace.originals import open_source
+from epith_core.workspace.predictions import find_prediction
+from epith_core.workspace.truth import get_version
+
+
+@dataclass(frozen=True)
+class Outlined:
+    """An image, and the mask on which it is measured."""
+
+    image: Image
+    raster_id: int
+    description: str
+    key: bytes
+    """A digest of everything that decides the measurements."""
+
+
+def outlined(workspace: Workspace, image: Image) -> Outlined | None:
+    if image.truth_version_id is not None:
+        version = get_version(workspace, image.truth_version_id)
+        raster_id, made_at, description = version.raster_id, version.created_at, f"approved version {version.number}"
+    elif prediction := find_prediction(workspace, image.id, current_model(workspace).content_hash):
+        raster_id, made_at = prediction.mask_raster_id, prediction.created_at
+        description = f"prediction of {prediction.model_name}"
+    else:
+        return None
+    # A stored mask never changes. Its time tells it from one that got the same id after a backup was restored.
+    deciding = MEASURING_VERSION, raster_id, made_at.isoformat(), image.working_microns_per_pixel
+    return Outlined(image, raster_id, description, hashlib.sha256(repr(deciding).encode()).digest())
+
+
+def is_measured(workspace: Workspace, subject: Outlined) -> bool:
+    try:
+        with _cache(workspace, subject).open("rb") as file:
+            return file.read(len(subject.key)) == subject.key
+    except FileNotFoundError:
+        return False
+
+
+def measured(workspace: Workspace, subject: Outlined, progress: Progress = unreported) -> list[Piece]:
+    """Before any reviewer's rulings. Shared between callers: do not change it."""
+    path, image = _cache(workspace, subject), subject.image
+    if is_measured(workspace, subject):
+        return _cached(path, subject.key)
+    from epith_core.grading.pipeline import measure  # It loads scikit-image.
+
+    with workspace.database.read() as session:
+        mask = load_raster(session, subject.raster_id)
+    source = open_source(workspace, image)
+    pieces = measure(source, mask, image.mask_downsample, image.working_microns_per_pixel, progress)
+    with workspace.staging() as staging:
+        (staging / path.name).write_bytes(subject.key + pieces_to_bytes(pieces))
+        workspace.keep(staging / path.name, path)
+    return pieces
+
+
+def _cache(workspace: Workspace, subject: Outlined) -> Path:
+    return workspace.home / "cache" / f"{subject.image.content_hash}.measured"
+
+
+@lru_cache(maxsize=8)
+def _cached(path: Path, key: bytes) -> list[Piece]:
+    return pieces_from_bytes(path.read_bytes()[len(key) :])
