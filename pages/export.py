@@ -7,6 +7,7 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.export_form import download_link, masks_form
 from epith_core.ui.filters import filter_bar
+from epith_core.ui.grading.export import measurements_section
 from epith_core.ui.job_panel import job_panel
 from epith_core.ui.text import counted
 from epith_core.workspace.exporting.job import remove_dismissed
@@ -44,5 +45,8 @@ with metrics, st.container(border=True):
         on_click="ignore",
         disabled=not count,
     )
-with metrics:
+with metrics, st.container(border=True):
+    st.subheader("Measurements", anchor=False)
+    measurements_section(wanted)
+with masks:
     job_panel("export", details=download_link)

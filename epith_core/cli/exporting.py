@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from epith_core.store.images import ImageFilter
 
 
-def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command a `wanted` argument."""
 
     @click.option("--search", default="", metavar="TEXT", help="Only images with this in their name or case.")
@@ -36,7 +36,7 @@ def export() -> None:
 
 @export.command()
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
-@_filter_options
+@filter_options
 def metrics(file: Path, wanted: "ImageFilter") -> None:
     """A row for each image and model, with its grade and scores."""
     from epith_core.masks.files.writing import OutputFile
@@ -63,7 +63,7 @@ def metrics(file: Path, wanted: "ImageFilter") -> None:
 @click.option(
     "--mpp", type=float, metavar="X", help="Microns per pixel of a training set; by default its masks' median."
 )
-@_filter_options
+@filter_options
 def masks(
     folder: Path,
     format_name: str | None,

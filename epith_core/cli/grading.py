@@ -10,7 +10,7 @@ import click
 
 from epith_core.cli.classes import class_options
 from epith_core.cli.console import finish, mpp_option, progress_bar
-from epith_core.cli.exporting import _filter_options
+from epith_core.cli.exporting import filter_options
 from epith_core.masks.files.classes import ClassRoles
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def train_grader() -> None:
 
 @click.command()
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
-@_filter_options
+@filter_options
 def measurements(file: Path, wanted: "ImageFilter") -> None:
     """A row for each segment of epithelium, with its thickness and nuclear measures."""
     from epith_core.masks.files.writing import OutputFile
