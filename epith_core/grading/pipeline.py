@@ -16,7 +16,7 @@ from epith_core.grading.curves import distances_along, interpolated
 from epith_core.grading.features import Specimen, examined
 from epith_core.grading.measurements import BasalEvidence, Piece, Segment, Status
 from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma
-from epith_core.grading.shape import INSIDE, Shape
+from epith_core.grading.shape import Shape
 from epith_core.grading.skeleton import rough_axis
 from epith_core.grading.stains import Stains
 from epith_core.grading.surroundings import Surroundings
@@ -36,8 +36,10 @@ SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
 LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.2, 1.0), (1.6, 1.0, 0.4)
 """Length over thickness, by the number of ends that run out of view."""
 MOST_UNEVENNESS = 0.8
-TANGENTIAL_HOLE_SHARE = 0.1
-RING_HOLE_SHARE, RING_HOLE_LENGTH = 0.2, 0.6
+HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
+"""A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
+RING_HOLE_LENGTH = 0.6
+NOTABLE_HOLE_SHARE = 0.003
 LEAST_WHOLE_CHORDS = 0.7
 MOST_THREADS = 8
 NO_POINTS = np.zeros((0, 2))
@@ -68,13 +70,8 @@ def measure(
 
 def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: Executor) -> Piece:
     bare = Piece(number, _why_no_axis(shape), shape.anchor, shape.outline, NO_POINTS)
-    area = np.count_nonzero(shape.cells == INSIDE)
-    if area == 0:
-        return bare
-    if shape.hole_areas.max(initial=0) > RING_HOLE_SHARE * area or shape.longest_hole_share > RING_HOLE_LENGTH:
+    if shape.longest_hole_share > RING_HOLE_LENGTH:
         return replace(bare, status=Status.RING)
-    if shape.hole_areas.sum() > TANGENTIAL_HOLE_SHARE * area:
-        return bare
     surroundings = Surroundings.of(
         specimen.image,
         specimen.stains,
@@ -88,7 +85,7 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
     if axis is None:
         return bare
     left_is_basal = side_by_stroma(axis.body, surroundings)
-    if not _is_strip(axis, on_stroma=left_is_basal is not None):
+    if not _is_strip(axis, shape, on_stroma=left_is_basal is not None):
         return bare
     segments = tuple(threads.map(partial(examined, specimen), _cut(axis.body, specimen)))
     measured = [segment for segment in segments if segment.status == Status.MEASURED]
@@ -103,16 +100,20 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
 
 
 def _why_no_axis(shape: Shape) -> Status:
-    holes = np.count_nonzero(shape.hole_areas > 0.002 * shape.cells.size)
-    if holes:
-        return Status.RING if holes == 1 else Status.TANGENTIAL
+    holes = np.count_nonzero(shape.hole_shares > NOTABLE_HOLE_SHARE)
+    if holes > 1:
+        return Status.TANGENTIAL
+    if shape.hole_shares.sum() > HOLLOW_SHARE / 3:
+        return Status.RING
     return Status.CUT_OFF if shape.runs_out_of_view else Status.ISLAND
 
 
-def _is_strip(axis: Axis, on_stroma: bool) -> bool:
+def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:
     """With stroma on one side and glass on the other, a short or uneven piece is still a strip. Otherwise not."""
     lengths = axis.body.lengths[axis.body.whole]
     least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[axis.open_ends]
+    if shape.hole_shares.sum() > HOLLOW_SHARE:
+        least = LEAST_ELONGATION_IF_HOLLOW
     thin, typical, thick = np.percentile(lengths, [15, 50, 85])
     is_even = on_stroma or thick - thin < MOST_UNEVENNESS * typical
     return bool(is_even and distances_along(axis.points)[-1] >= least * thick)

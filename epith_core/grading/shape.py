@@ -26,7 +26,8 @@ class Shape:
     downsample: int
     anchor: tuple[int, int]
     """The image pixel that lies deepest inside, and so outlasts most edits of the outline."""
-    hole_areas: NDArray[np.float64]
+    hole_shares: NDArray[np.float64]
+    """Each hole's share of the filled area."""
     longest_hole_share: float
     """The diagonal of the longest hole's box over that of the piece's."""
 
@@ -44,8 +45,8 @@ class Shape:
         holes = [contour for number, contour in enumerate(contours) if tree[0, number, 3] >= 0]
         cv2.drawContours(cells, [c for n, c in enumerate(contours) if tree[0, n, 3] < 0], -1, INSIDE, cv2.FILLED)
         longest = max((math.hypot(*cv2.boundingRect(hole)[2:]) for hole in holes), default=0.0)
-        areas = np.array([cv2.contourArea(hole) for hole in holes])
-        return cls(cells, box, downsample, anchor, areas, longest / math.hypot(*box.size))
+        shares = np.array([cv2.contourArea(hole) for hole in holes]) / max(1, np.count_nonzero(cells == INSIDE))
+        return cls(cells, box, downsample, anchor, shares, longest / math.hypot(*box.size))
 
     def at(self, points: Points) -> Bytes2D:
         """What lies at those image pixels. Past the rim, the rim goes on."""

@@ -11,7 +11,7 @@ from epith_core.grading.rulings import Kind, Ruling, piece_at, with_rulings
 from epith_core.progress import Progress, unreported
 from epith_core.store.images import get_image
 from epith_core.store.tables import MeasurementChoice
-from epith_core.workspace.grades import add_grade, latest_grades
+from epith_core.workspace.grades import latest_grades, save_grade
 from epith_core.workspace.grading.measuring import Outlined, measured
 from epith_core.workspace.home import Workspace
 
@@ -63,8 +63,6 @@ def grade_piece(
     """It takes the place of every earlier grade within the piece's outline."""
     earlier = piece_grades(workspace, subject.image.id, measured(workspace, subject)).by_piece.get(piece.number)
     first, *others = earlier or [piece.anchor]
-    with workspace.database.write() as session:
-        image = get_image(session, subject.image.id)
-        for point in others:
-            add_grade(session, image, None, reviewer, piece=point)
-        add_grade(session, image, grade, reviewer, piece=first, suggestion_shown=suggestion_shown)
+    save_grade(workspace, subject.image.id, grade, reviewer, piece=first, suggestion_shown=suggestion_shown)
+    for point in others:
+        save_grade(workspace, subject.image.id, None, reviewer, piece=point)
