@@ -5,7 +5,7 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.filters import filter_bar
 from epith_core.ui.images.listing import image_list
-from epith_core.ui.import_form import import_form
+from epith_core.ui.import_form import import_form, sample_button
 from epith_core.ui.job_panel import job_panel
 from epith_core.ui.outstanding import predict_button
 from epith_core.workspace.library import list_images
@@ -17,9 +17,11 @@ with st.container():
         st.subheader("Start with your H&E pictures or slides")
         st.markdown("Epith outlines their epithelium. You then correct the outlines, give grades and export metrics.")
 with st.expander("Add images", expanded=not has_images, icon=":material/upload:"):
-    import_form(first_time=not has_images)
+    import_form()
 job_panel("import", "predict")
 
 if has_images:
     predict_button()
     image_list(filter_bar())
+else:
+    sample_button()

@@ -127,6 +127,20 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_rasters_image_id"), "rasters", ["image_id"], unique=False)
     op.create_table(
+        "teaching_strokes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("reviewer", sa.String(), nullable=False),
+        sa.Column("stroke", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("accepted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["image_id"], ["images.id"], name=op.f("fk_teaching_strokes_image_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_teaching_strokes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_teaching_strokes_image_id"), "teaching_strokes", ["image_id"], unique=False)
+    op.create_table(
         "chunks",
         sa.Column("raster_id", sa.Integer(), nullable=False),
         sa.Column("x", sa.Integer(), nullable=False),

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from epith_core.cli import backup, exporting, importing, models, predict, score, segment, serve, train
+from epith_core.cli import backup, exporting, grading, importing, models, predict, score, segment, serve, train
 from epith_core.errors import EpithError
 
 
@@ -25,11 +25,14 @@ for _command in (
     predict.predict,
     exporting.export,
     train.train,
+    grading.measure,
+    grading.train_grader,
     models.models,
     backup.backup,
     backup.restore,
 ):
     epith.add_command(_command)
+exporting.export.add_command(grading.measurements)
 
 
 def main() -> None:

@@ -256,6 +256,19 @@ class MeasurementChoice(Table):
     created_at: Mapped[Timestamp]
 
 
+class TeachingStroke(Table):
+    """A stroke of the Teach tool. Accepted ones stay, as the lesson for the rest of the batch."""
+
+    __tablename__ = "teaching_strokes"
+    __table_args__ = FRESH_IDS
+
+    id: Mapped[Id]
+    image_id: Mapped[int] = _belongs_to("images.id")
+    reviewer: Mapped[str]
+    stroke: Mapped[dict[str, Any]]
+    accepted: Mapped[bool] = mapped_column(default=False)
+
+
 class StoredModel(Table):
     __tablename__ = "models"
 

@@ -11,7 +11,7 @@ REVIEW_COLUMN = "review"
 
 
 def review_column(key: str, image_ids: Sequence[int]) -> Any:
-    """The configuration of a column of buttons, one for each of these rows. It keeps the session, as a link would not."""
+    """A column of buttons, one for each of these rows. They keep the session, as links would not."""
 
     def clicked() -> None:
         st.session_state[f"{key}_chosen"] = int(image_ids[st.session_state[key].row])

@@ -1,4 +1,4 @@
-"""What can be done to the ticked images, or else to all that the filter lets through."""
+"""What can be done to the ticked images."""
 
 from collections.abc import Sequence
 
@@ -7,27 +7,25 @@ import streamlit as st
 from epith_core.errors import EpithError
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL, MAGNIFICATIONS, Scale
 from epith_core.ui.context import workspace
-from epith_core.ui.links import open_review
 from epith_core.ui.text import counted, plain, show_error
 from epith_core.workspace import library
 from epith_core.workspace.importing.places import allowed_path
 from epith_core.workspace.originals import is_available
 from epith_core.workspace.predicting import queue_prediction
 
+NAMES_SHOWN = 10
 
-def action_bar(ids: Sequence[int], *, ticked: bool) -> None:
-    if not ids:
-        return
-    if st.button("Set case", icon=":material/folder_shared:"):
-        _case_dialog(ids)
-    if st.button("Set scale", icon=":material/straighten:"):
-        _scale_dialog(ids)
-    if ticked and not is_available(workspace(), library.get_image(workspace(), ids[0])) and st.button("Relink"):
+
+def action_bar(ids: Sequence[int]) -> None:
+    if len(ids) == 1 and not is_available(workspace(), library.get_image(workspace(), ids[0])) and st.button("Relink"):
         _relink_dialog(ids[0])
-    if st.button("Delete", icon=":material/delete:", disabled=not ticked, help=None if ticked else "Tick images first"):
-        _delete_dialog(ids)
-    if st.button("Review", type="primary", icon=":material/draw:"):
-        open_review(ids[0])
+    for label, icon, dialog in (
+        ("Set case", ":material/folder_shared:", _case_dialog),
+        ("Set scale", ":material/straighten:", _scale_dialog),
+        ("Delete", ":material/delete:", _delete_dialog),
+    ):
+        if st.button(label, icon=icon, disabled=not ids):
+            dialog(ids)
 
 
 @st.dialog("Set case")
@@ -81,7 +79,8 @@ def _relink_dialog(image_id: int) -> None:
 
 @st.dialog("Delete")
 def _delete_dialog(ids: Sequence[int]) -> None:
-    st.text("\n".join(library.get_image(workspace(), image_id).name for image_id in ids))
+    names = [library.get_image(workspace(), image_id).name for image_id in ids[:NAMES_SHOWN]]
+    st.text("\n".join(names) + (f"\nand {len(ids) - len(names):,} more" if len(ids) > len(names) else ""))
     st.warning("Their outlines, versions, grades and metrics are deleted too. This cannot be undone.")
     with st.container(horizontal=True):
         if st.button(f"Delete {counted(len(ids), 'image')}", type="primary"):

@@ -25,14 +25,19 @@ def image_list(wanted: ImageFilter) -> None:
     pages = math.ceil(len(ids) / PAGE_SIZE)
     page = st.pagination(pages, key=f"page-{hash(wanted)}", persist_state="session") if pages > 1 else 1
     listed = list_images(workspace(), wanted, (page - 1) * PAGE_SIZE, PAGE_SIZE)
-    ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
     with bar:
-        chosen = f"{len(ticked)} of {len(ids):,} ticked" if ticked else counted(len(ids), "image")
-        st.caption(chosen if ids else "No image matches.", width="stretch")
-        action_bar(ticked or ids, ticked=bool(ticked))
+        if not ids:
+            st.caption("No image matches.")
+            return
+        everything = st.checkbox(f"Tick all {counted(len(ids), 'image')}", key=f"all-{hash((wanted, len(ids)))}")
+        ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
+        st.space("stretch")
+        action_bar(ids if everything else ticked)
+        if st.button("Review", type="primary", icon=":material/draw:"):
+            open_review((ticked or ids)[0])
     for each in listed:
         with cards.container(gap="xsmall"):
-            _card(each)
+            _card(each, all_ticked=everything)
 
 
 def scale_label(image: Image) -> str:
@@ -41,7 +46,7 @@ def scale_label(image: Image) -> str:
     return f"×{image.magnification:g}" if image.magnification else "×10 assumed"
 
 
-def _card(listed: Listed) -> None:
+def _card(listed: Listed, *, all_ticked: bool) -> None:
     image = listed.image
     if is_available(workspace(), image):
         source = route_url(f"/images/{image.id}/thumbnail.jpg?v={image.content_hash[:12]}")
@@ -49,8 +54,8 @@ def _card(listed: Listed) -> None:
     else:
         st.warning("The file has moved. Tick it, then choose Relink.")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-        st.checkbox(f"Tick {plain(image.name)}", key=f"tick-{image.id}", label_visibility="collapsed")
-        name = plain(image.name)
+        name, key = plain(image.name), f"{'ticked' if all_ticked else 'tick'}-{image.id}"
+        st.checkbox(f"Tick {name}", all_ticked, key=key, disabled=all_ticked, label_visibility="collapsed")
         if st.button(name, key=f"open-{image.id}", type="tertiary", help=name, wrap=False, width="stretch"):
             open_review(image.id)
     badges = f":{STATUS_COLOURS[listed.status]}-badge[{listed.status.capitalize()}]"

@@ -44,8 +44,8 @@ def summary(scored: pd.DataFrame, metric: str, *, by_grade: bool) -> None:
         },
     )
     table.caption(
-        f"Images: {scored.image_id.nunique():,}. Missed altogether: {scored.missed.sum():,}. A score is flattered if the "
-        "model was trained on the case, or if the truth began as its own prediction, so those are shown apart."
+        f"Images: {scored.image_id.nunique():,}. Missed altogether: {scored.missed.sum():,}. A score is flattered if "
+        "the model was trained on the case, or if the truth began as its own prediction, so those are shown apart."
     )
 
 

@@ -92,4 +92,6 @@ def training_data(workspace: Workspace) -> TrainingData:
             versions[splits[image_id]].append(version_id)
             cases[splits[image_id] == "train"].add(case_key(case, content_hash))
     without_case = sum(row.case is None for row in rows)
-    return TrainingData(*versions.values(), len(cases[True]), len(cases[False]), without_case)
+    return TrainingData(
+        **versions, training_cases=len(cases[True]), held_out_cases=len(cases[False]), without_case=without_case
+    )

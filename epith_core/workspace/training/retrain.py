@@ -54,7 +54,7 @@ def retrain(
     network, card = train_model(
         request.name,
         run,
-        parent and cached_model(parent.path),
+        cached_model(parent.path) if parent else None,
         lambda share: report(share * TRAINING_SHARE, "learning"),
         on_curve,
     )
