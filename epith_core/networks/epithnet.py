@@ -16,7 +16,7 @@ CONV_WIDTHS = (32, 64, 128, 256)
 DENSE_WIDTH = 512
 POOLED_SIDE = 4
 LONE_PATCH_STRIDE = 16
-PATCHES_AT_ONCE = 128
+PATCHES_AT_ONCE = 16
 
 
 class _Dense(nn.Conv2d):
@@ -122,7 +122,7 @@ class EpithNet(Network):
         windows = pixels.unfold(2, self.patch_px, self.output_stride).unfold(3, self.patch_px, self.output_stride)
         windows = windows.permute(0, 2, 3, 4, 5, 1)
         count, rows, columns = windows.shape[:3]
-        at_once = PATCHES_AT_ONCE * (64 // self.patch_px) ** 2 * (1 if pixels.is_cpu else 32)
+        at_once = PATCHES_AT_ONCE * (64 // self.patch_px) ** 2 * (1 if pixels.is_cpu else 256)
         logits = [
             self.patch_logits(windows[torch.unravel_index(batch, (count, rows, columns))].permute(0, 3, 1, 2))
             for batch in torch.arange(count * rows * columns, device=pixels.device).split(at_once)

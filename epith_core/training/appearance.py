@@ -46,7 +46,7 @@ def _restain(values: Tensor, strength: float) -> Tensor:
     mixing, light, contrast = settings.to(values.device, non_blocking=True).split([3, 1, 1], 1)
     density = values.flatten(1, 2).add(4).div_(259).log_().neg_().clamp_(min=1e-4).pow_(contrast[..., :1])
     # Three multiply-adds, as a matrix product this thin is slow on a GPU.
-    mixed = density[..., :1] * mixing[:, :1]
+    mixed: Tensor = density[..., :1] * mixing[:, :1]
     mixed.addcmul_(density[..., 1:2], mixing[:, 1:2]).addcmul_(density[..., 2:], mixing[:, 2:])
     return mixed.neg_().exp_().mul_(light).clamp_(max=255).view_as(values)
 
@@ -63,5 +63,5 @@ def _pieces(labels: Tensor, share: float) -> Tensor:
     count, side = labels.shape[:2]
     angle, offset, chance = torch.rand(3, count, 1, 1, device=labels.device)
     along = torch.linspace(-1, 1, side, device=labels.device)
-    distance = along * (angle * 2 * torch.pi).cos() + along[:, None] * (angle * 2 * torch.pi).sin()
-    return (distance > 0.8 * offset) & (chance < share)
+    distance: Tensor = along * (angle * 2 * torch.pi).cos() + along[:, None] * (angle * 2 * torch.pi).sin()
+    return torch.logical_and(distance > 0.8 * offset, chance < share)

@@ -95,4 +95,4 @@ def _degrade(crop: NDArray[np.uint8], share: float, random: np.random.Generator)
         cv2.addWeighted(crop, 1 + 1.5 * amount, cv2.blur(crop, (3, 3)), -1.5 * amount, 0, crop)
     if compression < share:
         _, packed = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, int(30 + 65 * quality)])
-        crop[:] = cv2.imdecode(packed, cv2.IMREAD_COLOR)
+        crop[:] = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))

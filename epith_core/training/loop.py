@@ -24,7 +24,7 @@ from epith_core.training.crops import Batch, batches, cut_batch
 from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.learner import Learner, Teacher
 from epith_core.training.recipes import Augmentation, Recipe
-from epith_core.training.regions import RegionPool
+from epith_core.training.regions import RegionPool, find_places
 from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
 
 CURVE_POINTS = 16
@@ -94,7 +94,7 @@ def fit(
     started, recipe, device = time.monotonic(), run.recipe, best_device()
     samples, stopping = run.samples, list[Sample]()
     if recipe.patience_epochs:
-        samples, stopping = split_by_case(run.samples, STOPPING_SHARE, run.seed)
+        samples, stopping = split_by_case(_usable(run.samples, recipe), STOPPING_SHARE, run.seed)
     learner = Learner(network, recipe, device, teacher)
     fingerprint = _fingerprint(run, origin)
     checkpoint = run.checkpoint and Checkpoint(run.checkpoint, fingerprint, learner.networks, learner.optimiser)
@@ -107,7 +107,9 @@ def fit(
     with ThreadPoolExecutor(workers) as threads:
         pool = RegionPool(samples, recipe, random, threads)
         stream = batches(pool, recipe, random, threads, ahead=0 if on_cpu else 2 * workers)
-        validation = _fixed_batches(stopping or run.validation, run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16))
+        validation = _fixed_batches(
+            stopping or _usable(run.validation, recipe), run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16)
+        )
         epoch_steps = math.ceil(pool.epoch_px / (recipe.grid_px or recipe.crop_px) ** 2 / recipe.batch_size)
         budget = replace(run.budget, steps=min(run.budget.steps, (recipe.max_epochs or math.inf) * epoch_steps))
         share, saved_at, losses = budget.share_used(standing.seconds, standing.step), standing.seconds, []
@@ -131,6 +133,10 @@ def fit(
     network.load_state_dict((learner.best if stopping else learner.average).state_dict())
     network.eval()
     return standing.step
+
+
+def _usable(samples: Sequence[Sample], recipe: Recipe) -> list[Sample]:
+    return [each for each in samples if find_places(each, recipe)]
 
 
 def _add_point(standing: Standing, training_loss: float, learner: Learner, validation: list[Batch]) -> None:

@@ -51,7 +51,7 @@ def loss_of(logits: Tensor, targets: Targets, name: str) -> Tensor:
             costs = functional.binary_cross_entropy_with_logits(logits, share, reduction="none")
     if name == "border-bce":
         weight = weight * (1 + BORDER_WEIGHT * _nearness_to_border(targets))
-    loss = (costs * weight).sum() / weight.sum().clamp(min=1e-6)
+    loss: Tensor = (costs * weight).sum() / weight.sum().clamp(min=1e-6)
     if name == "bce-dice":
         overlap, total = (2 * probability * share * weight).sum(), ((probability + share) * weight).sum()
         loss = loss + 1 - (overlap + 1) / (total + 1)
@@ -63,4 +63,4 @@ def _nearness_to_border(targets: Targets) -> Tensor:
     planes = torch.cat([targets.share * targets.weight, targets.weight], 1)
     epithelium, known = functional.avg_pool2d(planes, 2 * BORDER_REACH_PX + 1, 1, BORDER_REACH_PX).split(1, 1)
     local = epithelium / known.clamp(min=1e-6)
-    return 4 * local * (1 - local)
+    return torch.mul(4 * local, 1 - local)

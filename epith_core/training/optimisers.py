@@ -22,7 +22,7 @@ class Muon(torch.optim.AdamW):
         self._dtype = dtype
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weights in group["params"]:
                 if weights.dim() > 1 and len(weights) > 2 and weights.grad is not None:

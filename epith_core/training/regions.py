@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 from epith_core.errors import InputError
@@ -22,10 +23,12 @@ from epith_core.training.samples import Sample
 OTHER, EPITHELIUM, UNLABELLED = 0, 1, 2
 REGION_SIDE_PX = 768
 """At most, in the network's pixels."""
-POOL_BYTES = 768 * 1024**2
+POOL_BYTES = min(psutil.virtual_memory().total // 12, 2 * 1024**3)
 GLASS_WEIGHT = 0.1
 """How often blank areas are drawn, against tissue."""
 SPOT_PX = 8
+CONTEXT_PX = 48
+"""Read around a region's known pixels, so that they are seen among their real neighbours."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Region:
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in (*self.levels, self.labels, self.spots))
+        return sum(each.nbytes for each in self.levels) + self.labels.nbytes + self.spots.nbytes
 
 
 def find_places(sample: Sample, recipe: Recipe) -> list[Place]:
@@ -74,8 +77,11 @@ def find_places(sample: Sample, recipe: Recipe) -> list[Place]:
             count = int(np.count_nonzero(known))
             known_cells += count if mask.fill & UNKNOWN else count - known.size
             if count:
-                known_box = part.union(known_box or part)
+                x, y, width, height = cv2.boundingRect(known.view(np.uint8))
+                tight = Box(part.left + x, part.top + y, part.left + x + width, part.top + y + height)
+                known_box = tight.union(known_box or tight)
         if known_box and known_cells:
+            known_box = known_box.grow(math.ceil(CONTEXT_PX / cell_px)).intersect(mask.size.box)
             # Where nothing is drawn on a large image, there is mostly glass.
             found.append((known_box, known_cells * cell_px**2, 1 if stored or counts == [1, 1] else GLASS_WEIGHT))
     total = sum(area * interest for _, area, interest in found)
@@ -105,6 +111,8 @@ def read_region(place: Place, recipe: Recipe) -> Region:
     textured = cv2.resize(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)), spots) > 12
     chances = np.cumsum(known * np.where(textured | bool(recipe.grid_px), 1, GLASS_WEIGHT) + 1e-9)
     weight = place.weight * min(1, chances[-1] / (float(known.sum()) + 1e-9))
+    if not sample.labelled:
+        labels[:] = UNLABELLED
     return Region(levels, labels, zoom, chances / chances[-1], weight, brightest)
 
 
