@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
@@ -97,11 +98,7 @@ def add_image(
                     image.scale = wanted.scale
                     if wanted.location is not None:
                         image.location, image.in_place = wanted.location, wanted.in_place
-                image.case = _clean_case(case) or image.case
-                if truth is not None:
-                    add_imported_version(session, image, truth, author)
-                if grade is not None:
-                    add_imported_grade(session, image, grade, author)
+                _label(session, image, author, case, grade, truth)
         except BaseException:
             if known is None:
                 originals.remove_files(workspace, wanted.content_hash)
@@ -109,6 +106,24 @@ def add_image(
     if known is not None:
         log_scores(workspace, image.id)
     return image
+
+
+def label_image(
+    workspace: Workspace,
+    image_id: int,
+    *,
+    author: str,
+    scale: Scale | None = None,
+    case: str | None = None,
+    grade: Grade | None = None,
+    truth: Raster | None = None,
+) -> None:
+    """Give imported labels to an image that is already there, all or nothing."""
+    with workspace.database.write() as session:
+        image = queries.get_image(session, image_id)
+        image.scale = image.scale.overridden_by(scale)
+        _label(session, image, author, case, grade, truth)
+    log_scores(workspace, image_id)
 
 
 def get_image(workspace: Workspace, image_id: int) -> Image:
@@ -159,6 +174,16 @@ def delete_image(workspace: Workspace, image_id: int) -> None:
         with workspace.database.write() as session:
             session.execute(delete(Image).filter_by(id=image_id))
         originals.remove_files(workspace, content_hash)
+
+
+def _label(
+    session: Session, image: Image, author: str, case: str | None, grade: Grade | None, truth: Raster | None
+) -> None:
+    image.case = _clean_case(case) or image.case
+    if truth is not None:
+        add_imported_version(session, image, truth, author)
+    if grade is not None:
+        add_imported_grade(session, image, grade, author)
 
 
 def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:

@@ -7,7 +7,7 @@ import streamlit as st
 METRIC_LABELS = {
     "jaccard": "Jaccard",
     "dice": "Dice",
-    "pixel_accuracy": "Pixel accuracy",
+    "pixel_accuracy": "Accuracy",
     "mean_iou": "Mean IoU",
     "fw_iou": "Weighted IoU",
     "precision": "Precision",
