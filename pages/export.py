@@ -49,4 +49,4 @@ with metrics, st.container(border=True):
     st.subheader("Measurements", anchor=False)
     measurements_section(wanted)
 with masks:
-    job_panel("export", details=download_link)
+    job_panel("export", "predict", details=download_link)

@@ -45,3 +45,11 @@ def resampled(mask: Raster, box: Box, cell_px: float) -> Bytes2D:
     )
     window = mask.read(Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1), step)
     return np.ascontiguousarray(window[rows - rows[0]][:, columns - columns[0]])
+
+
+def from_runs(runs: NDArray[np.int64], box: Box, value: int = 1) -> Bytes2D:
+    """The pixels of `box`, given the start and stop of each run of `value`, in order and counted row by row."""
+    lengths = np.diff(runs.ravel(), prepend=0, append=box.size.area)
+    values = np.zeros(len(lengths), np.uint8)
+    values[1::2] = value
+    return np.repeat(values, lengths).reshape(box.shape)

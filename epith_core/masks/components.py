@@ -4,21 +4,27 @@ Pixels that touch at a corner belong to one object, so a hole's pixels must shar
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from epith_core.geometry import Box
+from epith_core.geometry import Box, Size
+from epith_core.masks.chunkwise import from_runs
 from epith_core.masks.mask import is_epithelium
 from epith_core.masks.raster import CHUNK_SIDE, ChunkKey, Raster
 
+Integers = NDArray[np.int64]
+
 
 class _Labelled(NamedTuple):
-    """One chunk's pieces, numbered from 1, and the numbers along its four sides."""
+    """One chunk's pieces, the runs of pixels that make them up, and their labels (from 1) along its four sides."""
 
-    stats: NDArray[np.int32]
+    areas: Integers
+    bounds: Integers
+    runs: Integers
+    run_pieces: NDArray[np.int32]
     left: NDArray[np.int32]
     top: NDArray[np.int32]
     right: NDArray[np.int32]
@@ -29,13 +35,12 @@ class _Labelled(NamedTuple):
 class Components:
     """The objects, or the holes, of a mask. They are numbered by their place in `areas_px` and `bounds`."""
 
-    mask: Raster
-    of_epithelium: bool
-    areas_px: NDArray[np.int64]
-    bounds: NDArray[np.int64]
+    size: Size
+    areas_px: Integers
+    bounds: Integers
     """A row for each: left, top, right, bottom."""
-    numbers: dict[ChunkKey, NDArray[np.intp]]
-    """For each piece of a chunk, the component that it is part of; -1 for the background around the objects."""
+    _chunks: dict[ChunkKey, tuple[_Labelled, NDArray[np.intp]]]
+    """With each chunk, the component that each piece is part of; -1 for the background around the objects."""
 
     def __len__(self) -> int:
         return len(self.areas_px)
@@ -48,17 +53,11 @@ class Components:
 
     def select(self, chosen: NDArray[np.bool_]) -> Raster:
         """The chosen components as 0 and 1, for instance `found.select(found.areas_px < 50)`."""
-        selection = Raster(self.mask.size)
+        selection = Raster(self.size)
         chosen = np.append(chosen, False)
-        for key, numbers in self.numbers.items():
-            wanted = chosen[numbers]
-            if not wanted.any():
-                continue
-            pixels = _members(self.mask, key, self.of_epithelium)
-            if not wanted.all():
-                labels = _labels(pixels, _connectivity(self.of_epithelium))
-                pixels = np.append(False, wanted).view(np.uint8).take(labels)
-            selection.set_chunk(key, pixels)
+        for key, (chunk, numbers) in self._chunks.items():
+            if (wanted := chosen[numbers]).any():
+                selection.set_chunk(key, from_runs(chunk.runs[wanted[chunk.run_pieces]], selection.chunk_box(key)))
         return selection
 
 
@@ -81,7 +80,7 @@ def object_at(mask: Raster, x: int, y: int) -> Raster:
     while pending:
         key = pending.pop()
         box = mask.chunk_box(key).grow(1).intersect(mask.size.box)
-        labels = _labels(is_epithelium(mask.read(box)).view(np.uint8), 8)
+        labels = _labels(is_epithelium(mask.read(box)), 8)
         before = found.read(box)
         reached = np.zeros(labels.max() + 1, np.uint8)
         reached[labels[before.view(np.bool_)]] = 1
@@ -95,23 +94,28 @@ def object_at(mask: Raster, x: int, y: int) -> Raster:
     return found
 
 
-def _connectivity(of_epithelium: bool) -> int:
-    return 8 if of_epithelium else 4
+def _labels(pixels: NDArray[np.bool_], connectivity: int) -> NDArray[np.int32]:
+    return np.asarray(cv2.connectedComponents(pixels.view(np.uint8), connectivity=connectivity)[1], np.int32)
 
 
-def _members(mask: Raster, key: ChunkKey, of_epithelium: bool) -> NDArray[np.uint8]:
-    epithelium = is_epithelium(mask.chunk(key))
-    return (epithelium if of_epithelium else ~epithelium).view(np.uint8)
-
-
-def _labels(pixels: NDArray[np.uint8], connectivity: int) -> NDArray[np.int32]:
-    return np.asarray(cv2.connectedComponents(pixels, connectivity=connectivity)[1], np.int32)
-
-
-def _label(pixels: NDArray[np.uint8], connectivity: int) -> _Labelled:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(pixels, connectivity=connectivity)
+def _label(pixels: NDArray[np.bool_], connectivity: int) -> _Labelled:
+    labels = _labels(pixels, connectivity)
+    # Measuring runs of pixels is several times quicker than OpenCV's own statistics.
+    turns = np.diff(pixels, axis=1, prepend=False, append=False)
+    rows, ends = np.divmod(np.flatnonzero(turns).reshape(-1, 2), turns.shape[1])
+    pieces = labels[rows[:, 0], ends[:, 0]] - 1
+    boxes = np.stack([ends[:, 0], rows[:, 0], ends[:, 1], rows[:, 0] + 1], axis=1)
+    areas, bounds = _gather(pieces, ends[:, 1] - ends[:, 0], boxes)
     sides = labels[:, 0], labels[0], labels[:, -1], labels[-1]
-    return _Labelled(np.asarray(stats[1:], np.int32), *(np.array(side, np.int32) for side in sides))
+    return _Labelled(areas, bounds, rows * pixels.shape[1] + ends, pieces, *(side.copy() for side in sides))
+
+
+def _gather(numbers: NDArray[Any], areas: Integers, bounds: Integers) -> tuple[Integers, Integers]:
+    """The area and bounds of each whole, given its parts' and the number of the whole that each belongs to."""
+    order = np.argsort(numbers)
+    firsts, bounds = np.flatnonzero(np.diff(numbers[order], prepend=-1)), bounds[order]
+    corners = np.minimum.reduceat(bounds[:, :2], firsts), np.maximum.reduceat(bounds[:, 2:], firsts)
+    return np.add.reduceat(areas[order], firsts), np.hstack(corners)
 
 
 def _find(mask: Raster, of_epithelium: bool) -> Components:
@@ -121,27 +125,28 @@ def _find(mask: Raster, of_epithelium: bool) -> Components:
     for key in keys:
         content = mask.chunks.get(key), mask.chunk_box(key).shape
         if content not in by_content:
-            by_content[content] = _label(_members(mask, key, of_epithelium), _connectivity(of_epithelium))
-        if len(by_content[content].stats):
+            epithelium = is_epithelium(mask.chunk(key))
+            by_content[content] = _label(epithelium, 8) if of_epithelium else _label(~epithelium, 4)
+        if len(by_content[content].areas):
             chunks[key] = by_content[content]
     if not chunks:
-        return Components(mask, of_epithelium, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
+        return Components(mask.size, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
 
-    counts = [len(chunk.stats) for chunk in chunks.values()]
+    counts = [len(chunk.areas) for chunk in chunks.values()]
     firsts = dict(zip(chunks, (np.cumsum(counts) - counts).tolist(), strict=True))
     numbers = _join(chunks, firsts, sum(counts), diagonally=of_epithelium)
-    stats = np.concatenate([chunk.stats for chunk in chunks.values()]).astype(np.int64)
-    corners = stats[:, :2] + np.repeat(np.array(list(chunks)) * CHUNK_SIDE, counts, axis=0)
-    areas = np.bincount(numbers, stats[:, 4]).astype(np.int64)
-    bounds = np.tile([*mask.size, 0, 0], (len(areas), 1))
-    np.minimum.at(bounds[:, :2], numbers, corners)
-    np.maximum.at(bounds[:, 2:], numbers, corners + stats[:, 2:4])
+    offsets = np.repeat(np.tile(list(chunks), 2) * CHUNK_SIDE, counts, axis=0)
+    areas, bounds = _gather(
+        numbers,
+        np.concatenate([chunk.areas for chunk in chunks.values()]),
+        np.concatenate([chunk.bounds for chunk in chunks.values()]) + offsets,
+    )
     if not of_epithelium:
         enclosed = (bounds[:, :2] > 0).all(axis=1) & (bounds[:, 2:] < mask.size).all(axis=1)
         numbers = np.where(enclosed, np.cumsum(enclosed) - 1, -1)[numbers]
         areas, bounds = areas[enclosed], bounds[enclosed]
-    by_chunk = {key: numbers[first : first + count] for (key, first), count in zip(firsts.items(), counts, strict=True)}
-    return Components(mask.copy(), of_epithelium, areas, bounds, by_chunk)
+    by_chunk = {key: (chunk, numbers[firsts[key] :][: len(chunk.areas)]) for key, chunk in chunks.items()}
+    return Components(mask.size, areas, bounds, by_chunk)
 
 
 def _join(

@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.masks.chunkwise import keys_near
+from epith_core.masks.chunkwise import from_runs, keys_near
 from epith_core.masks.mask import EPITHELIUM, is_epithelium
 from epith_core.masks.raster import CHUNK_SIDE, Raster
 
@@ -101,10 +101,7 @@ def _paint(raster: Raster, top: int, runs: Integers, value: int) -> None:
         here = (columns[:, 0] < box.right) & (columns[:, 1] > box.left)
         if here.any():
             ends = rows[here] * box.width + np.clip(columns[here] - box.left, 0, box.width)
-            lengths = np.diff(ends.ravel(), prepend=0, append=box.size.area)
-            values = np.zeros(len(lengths), np.uint8)
-            values[1::2] = value
-            raster.set_chunk(key, np.repeat(values, lengths).reshape(box.shape))
+            raster.set_chunk(key, from_runs(ends, box, value))
 
 
 def _corners(mask: Raster) -> tuple[Integers, Integers, Integers]:

@@ -81,12 +81,14 @@ def _roles(preview: Preview, key: str) -> ClassRoles | None:
         )
         if role:
             given[name] = role
-    if len(given) < len(names) and Role.EPITHELIUM not in given.values():
-        st.caption("Say which class is epithelium.")
+    answers = {name: role for name, role in given.items() if name in unclear or role != assumed.of(name)}
+    roles = ClassRoles({**ClassRoles(answers).completed(preview.classes).given, **given})
+    if still_open := roles.undecided(names):
+        st.caption(f"Still to say: {plain(listed(still_open))}.")
         return None
     if len(given) < len(names):
         st.caption("Classes that you leave open count as other tissue.")
-    return ClassRoles(dict.fromkeys(names, Role.OTHER) | given)
+    return roles
 
 
 def _pick_from_many(names: list[str], key: str) -> ClassRoles | None:

@@ -143,6 +143,7 @@ def test_a_class_one_pixel_wide_is_still_a_class_and_can_be_ignored(tmp_path):
         ("0 1 / 0 2 / 0 255", "2", "2 255", ""),
         ("0 1 255 / 0 255", "1", "1", ""),
         ("Tumor Stroma / Gland / 0 1", "tumor", "Tumor 1", ""),
+        ("Tumor Stroma / 0 1 2", "Tumor", "Tumor", "1 2"),
         ("0 1 2 3 / 0 1 Ignore*", "*", "1 2 3", ""),
     ],
 )

@@ -68,8 +68,10 @@ class ClassRoles:
         kinds = Counter(map(_kind, telling))
         contested |= {name for name in telling if kinds[_kind(name)] > 1} | _NEVER_ASSUMED
         roles = dict.fromkeys(open_names - contested, Role.EPITHELIUM)
-        if chosen:
-            roles |= dict.fromkeys(open_names & contested, Role.OTHER)
+        # Naming the epithelium settles its rivals, but says nothing about files of another kind.
+        settled = {name for name in open_names if _kind(name) in map(_kind, chosen)}
+        settled = settled.union(*(classes for classes in rivals if classes & (chosen | settled)))
+        roles |= dict.fromkeys(open_names & contested & settled, Role.OTHER)
         return ClassRoles({**self.given, **roles})
 
     def undecided(self, classes: Iterable[str]) -> list[str]:
