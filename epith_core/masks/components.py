@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from epith_core.geometry import Box, Size
+from epith_core.geometry import Box
 from epith_core.masks.chunkwise import from_runs
 from epith_core.masks.mask import is_epithelium
 from epith_core.masks.raster import CHUNK_SIDE, ChunkKey, Raster
@@ -35,7 +35,7 @@ class _Labelled(NamedTuple):
 class Components:
     """The objects, or the holes, of a mask. They are numbered by their place in `areas_px` and `bounds`."""
 
-    size: Size
+    mask: Raster
     areas_px: Integers
     bounds: Integers
     """A row for each: left, top, right, bottom."""
@@ -53,7 +53,7 @@ class Components:
 
     def select(self, chosen: NDArray[np.bool_]) -> Raster:
         """The chosen components as 0 and 1, for instance `found.select(found.areas_px < 50)`."""
-        selection = Raster(self.size)
+        selection = Raster(self.mask.size)
         chosen = np.append(chosen, False)
         for key, (chunk, numbers) in self._chunks.items():
             if (wanted := chosen[numbers]).any():
@@ -130,7 +130,7 @@ def _find(mask: Raster, of_epithelium: bool) -> Components:
         if len(by_content[content].areas):
             chunks[key] = by_content[content]
     if not chunks:
-        return Components(mask.size, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
+        return Components(mask, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
 
     counts = [len(chunk.areas) for chunk in chunks.values()]
     firsts = dict(zip(chunks, (np.cumsum(counts) - counts).tolist(), strict=True))
@@ -146,7 +146,7 @@ def _find(mask: Raster, of_epithelium: bool) -> Components:
         numbers = np.where(enclosed, np.cumsum(enclosed) - 1, -1)[numbers]
         areas, bounds = areas[enclosed], bounds[enclosed]
     by_chunk = {key: (chunk, numbers[firsts[key] :][: len(chunk.areas)]) for key, chunk in chunks.items()}
-    return Components(mask.size, areas, bounds, by_chunk)
+    return Components(mask, areas, bounds, by_chunk)
 
 
 def _join(
