@@ -43,7 +43,7 @@ def explain(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
-    with workers(workspace()):
+    with workspace().database.write_ahead_log(), workers(workspace()):
         welcome()
         yield
 

@@ -8,7 +8,8 @@ from sqlalchemy import JSON, Connection, MetaData, Table, delete, func, insert, 
 
 from epith_core.errors import StorageError
 from epith_core.store import migrations
-from epith_core.store.database import Database, sqlite_url
+from epith_core.store.database import Database
+from epith_core.store.sqlite import sqlite_url
 
 ROWS_AT_ONCE = 1000
 
@@ -53,10 +54,13 @@ def _tables(connection: Connection) -> dict[str, Table]:
 def _copy_pages(database: Database, path: Path) -> None:
     try:
         with closing(sqlite3.connect(path)) as target, database.read() as session:
-            # Writers wait for this copy, so it does not wait for the disk. Whoever keeps the file flushes it.
+            # Writers may wait for this copy, so it does not wait for the disk. Whoever keeps the file flushes it.
             target.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
             source = session.connection().connection.driver_connection
             assert isinstance(source, sqlite3.Connection)
             source.backup(target)
+        with closing(sqlite3.connect(path)) as target:
+            # The copy inherits the write-ahead log, which its own disk may not support without this locking mode.
+            target.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         raise StorageError(f"The database could not be copied: {error}. Check that the disk has free space.") from error

@@ -2,34 +2,38 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from filelock import FileLock
+from sqlalchemy import URL, Engine, create_engine, text
 from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 from sqlalchemy.orm import Session
 
 from epith_core.errors import StorageError
+from epith_core.store.sqlite import BUSY_TIMEOUT_SECONDS, is_on_local_disk, sqlite_engine, try_journal_mode
 
-BUSY_TIMEOUT_SECONDS = 60
 WRITERS_LOCK_KEY = 0x45706974
-
-
-def sqlite_url(path: Path) -> URL:
-    return URL.create("sqlite", database=str(path))
+WRITERS_POLL_SECONDS = 0.002
 
 
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self._file = Path(url.database or "")
+        self.engine = sqlite_engine(self._file) if self.is_sqlite else _postgresql_engine(url)
         # SQLite's own wait sleeps and retries, which starves some threads for seconds.
-        self._writer = threading.Lock()
+        self._writing_thread = threading.Lock()
+        # Before 3.51.3, a checkpoint of the write-ahead log can lose another process's simultaneous commit.
+        self._writing_process = (
+            FileLock(f"{self._file}-lock", timeout=BUSY_TIMEOUT_SECONDS, poll_interval=WRITERS_POLL_SECONDS)
+            if self.is_sqlite
+            else nullcontext()
+        )
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """A consistent view. On SQLite it holds up writers, so keep it short."""
+        """A consistent view. On SQLite it can hold up writers, so keep it short."""
         with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as session:
             yield session
 
@@ -37,11 +41,36 @@ class Database:
     def write(self) -> Iterator[Session]:
         """Committed on leaving, or rolled back on an error. Do not open another transaction inside it."""
         lock = f"SELECT pg_advisory_xact_lock({WRITERS_LOCK_KEY})"
-        with self._writer, self._transaction("BEGIN IMMEDIATE", lock) as session:
+        with self._turn_to_write(), self._transaction("BEGIN IMMEDIATE", lock) as session:
             yield session
+
+    @contextmanager
+    def write_ahead_log(self) -> Iterator[None]:
+        """For while many work at once: a commit flushes the disk once, not four times, and readers hold up nobody.
+
+        Afterwards the database is one file again, which can be copied alone and read on a full disk.
+        """
+        if not (self.is_sqlite and is_on_local_disk(self._file)):
+            yield
+            return
+        try_journal_mode(self._file, "WAL", BUSY_TIMEOUT_SECONDS)
+        try:
+            yield
+        finally:
+            self.close()
+            try_journal_mode(self._file, "DELETE", 0)
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        with self._writing_thread, ExitStack() as held:
+            try:
+                held.enter_context(self._writing_process)
+            except OSError as error:
+                raise _unusable(error) from error
+            yield
 
     @contextmanager
     def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[Session]:
@@ -52,11 +81,15 @@ class Database:
         except (IntegrityError, ProgrammingError):
             raise
         except DatabaseError as error:
-            cause = str(error.orig).partition("\n")[0]
-            raise StorageError(
-                f"The database could not be used: {cause}. Check that it can be reached and that its disk has "
-                "free space, then try again. Earlier work is unchanged."
-            ) from error
+            raise _unusable(error.orig) from error
+
+
+def _unusable(error: BaseException | None) -> StorageError:
+    cause = str(error).partition("\n")[0].rstrip(".")
+    return StorageError(
+        f"The database could not be used: {cause}. Check that it can be reached and that its disk has free space, "
+        "then try again. Earlier work is unchanged."
+    )
 
 
 def _postgresql_engine(url: URL) -> Engine:
@@ -64,21 +97,3 @@ def _postgresql_engine(url: URL) -> Engine:
         return create_engine(url, pool_pre_ping=True)
     except ImportError as error:
         raise StorageError('PostgreSQL needs its driver: pip install "epith[postgres]".') from error
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    # The rollback journal, not WAL: it works on network disks and leaves one file to copy.
-    engine = create_engine(
-        url, connect_args={"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None}, max_overflow=-1
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: Connection) -> None:
-        connection.execute("PRAGMA foreign_keys = ON")
-        # Leaving WAL would rewrite a file that a newer release may own.
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            connection.execute("PRAGMA journal_mode = TRUNCATE")
-        # SQLite's own lower() knows only ASCII, and names have accents.
-        connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
-
-    return engine

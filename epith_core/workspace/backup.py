@@ -19,12 +19,13 @@ from epith_core.errors import InputError, StorageError
 from epith_core.progress import Progress, unreported
 from epith_core.store import migrations
 from epith_core.store.copying import replace_rows, take_snapshot
-from epith_core.store.database import Database, sqlite_url
+from epith_core.store.database import Database
+from epith_core.store.sqlite import sqlite_url
 from epith_core.store.tables import Image, Job, Setting, StoredModel, Table
 from epith_core.workspace.home import DATABASE_FILE, TOKEN_FILE, Workspace, rename_durably, storage_errors
 
 LEFT_OUT = {"scratch", "locks", "backups", TOKEN_FILE}
-LEFT_OUT |= {f"{DATABASE_FILE}{ending}" for ending in ("", "-journal", "-wal", "-shm")}
+LEFT_OUT |= {f"{DATABASE_FILE}{ending}" for ending in ("", "-journal", "-wal", "-shm", "-lock")}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -17,7 +17,8 @@ from sqlalchemy.exc import ArgumentError
 from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
 from epith_core.store.copying import take_snapshot
-from epith_core.store.database import Database, sqlite_url
+from epith_core.store.database import Database
+from epith_core.store.sqlite import sqlite_url
 from epith_core.store.tables import Setting, now
 
 DATABASE_FILE = "epith.db"
@@ -77,7 +78,7 @@ class Workspace:
     def open(cls, home: Path | None = None) -> Self:
         """Open the workspace (by default `EPITH_HOME`), creating or upgrading it as needed."""
         workspace = cls((home or default_home()).absolute())
-        with storage_errors():
+        with storage_errors(), closing(workspace.database):
             workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             if migrations.stored_revision(workspace.database) != migrations.SCHEMA_REVISION:
                 workspace._upgrade()

@@ -46,7 +46,13 @@ def test_a_restore_brings_back_every_row_and_file_and_work_goes_on(workspace, el
     assert Desk(workspace, second.id, "reviewer-b").redo("after").changed is not None
 
 
-def test_a_backup_taken_during_edits_is_one_moment_of_them(workspace, elsewhere, tmp_path):
+@pytest.fixture
+def as_in_the_app(workspace):
+    with workspace.database.write_ahead_log():
+        yield
+
+
+def test_a_backup_taken_during_edits_is_one_moment_of_them(workspace, as_in_the_app, elsewhere, tmp_path):
     desk = Desk(workspace, add_picture(workspace, width=1100, height=400).id, "reviewer-a")
     acknowledged, begun, stop = [], threading.Event(), threading.Event()
 

@@ -1,14 +1,17 @@
-"""A full disk, and what a crash leaves on one."""
+"""Full disks, network disks, and what a crash leaves behind."""
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, text
 
 from epith_core.errors import StorageError
 from epith_core.masks.mask import EPITHELIUM, operation, patch_of
@@ -98,3 +101,35 @@ def test_files_that_a_crash_left_are_cleared_but_not_those_in_use(disk_workspace
         other.kill()
     Workspace.open().close()
     assert list((disk_workspace.home / "scratch").iterdir()) == []
+
+
+def journal_mode(workspace):
+    with workspace.database.read() as session:
+        return session.scalar(text("PRAGMA journal_mode"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "mode"),
+    [("ext4", "rw", "wal"), ("nfs4", "rw", "delete"), ("unheard-of", "rw", "delete"), ("NTFS", "rw,remote", "delete")],
+)
+def test_the_write_ahead_log_is_used_only_on_a_local_disk_and_only_meanwhile(
+    disk_workspace, tmp_path, monkeypatch, kind, options, mode
+):
+    disks = [
+        SimpleNamespace(mountpoint=tmp_path.anchor, fstype="ext4", opts="rw"),
+        SimpleNamespace(mountpoint=str(tmp_path.resolve()), fstype=kind, opts=options),
+    ]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: disks)
+    with disk_workspace.database.write_ahead_log():
+        disk_workspace.save_setting("key", "value")
+        assert journal_mode(disk_workspace) == mode
+    assert (journal_mode(disk_workspace), disk_workspace.setting("key")) == ("delete", "value")
+
+
+def test_a_folder_copied_to_a_network_disk_after_a_crash_keeps_its_last_commit(disk_workspace, tmp_path, monkeypatch):
+    with disk_workspace.database.write_ahead_log():
+        disk_workspace.save_setting("key", "value")
+        copy = shutil.copytree(disk_workspace.home, tmp_path / "copy", ignore=shutil.ignore_patterns("*-shm"))
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: [])
+    with closing(Workspace.open(copy)) as moved:
+        assert (journal_mode(moved), moved.setting("key")) == ("delete", "value")

@@ -11,7 +11,8 @@ from sqlalchemy import inspect, text
 
 from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
-from epith_core.store.database import Database, sqlite_url
+from epith_core.store.database import Database
+from epith_core.store.sqlite import sqlite_url
 from epith_core.store.tables import Table
 from epith_core.workspace.backup import restore
 from epith_core.workspace.home import Workspace

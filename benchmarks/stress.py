@@ -1,0 +1,287 @@
+"""The real app on loopback, under many reviewers (`crowd`) or repeated `kill -9` (`crashes`).
+
+It works in a temporary workspace, and exits with status 1 if a check fails.
+"""
+
+import argparse
+import json
+import os
+import random
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import cv2
+import httpx
+import numpy as np
+import psutil
+from sqlalchemy import select, text
+
+from benchmarks.giant_slide import giant_slide
+from benchmarks.mosaic import tissue_mosaic
+from epith_core.geometry import Size
+from epith_core.masks.mask import EPITHELIUM, PAINTED
+from epith_core.scale import Scale
+from epith_core.store.tables import Draft, Edit, Image, Job
+from epith_core.workspace import jobs
+from epith_core.workspace.drafts import Desk
+from epith_core.workspace.exporting.job import queue_export
+from epith_core.workspace.exporting.request import ExportRequest, Format, Source
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.importing.job import queue_import
+from epith_core.workspace.importing.request import ImportRequest
+from epith_core.workspace.importing.uploads import upload_folder
+from epith_core.workspace.library import add_image, examine, list_images
+from epith_core.workspace.models import current_model
+from epith_core.workspace.originals import hash_of
+from epith_core.workspace.predicting import lacking_prediction, queue_prediction
+from epith_core.workspace.predictions import find_prediction
+from tests.browser.server import Server
+
+PICTURE, UPLOAD = Size(2048, 1536), Size(800, 600)
+CELL = Size(64, 12)
+"""Each stroke has a cell of the mask to itself, so that a lost one cannot hide under another."""
+COLUMNS, CELL_COUNT = PICTURE.width // CELL.width, PICTURE.area // CELL.area
+SAVE_TARGET_MS = 200
+PATIENCE_SECONDS = 600
+
+
+@dataclass
+class Reviewer:
+    """Draws as the viewer does: a gesture, then the overlay's tile; an unanswered gesture is sent again."""
+
+    name: str
+    image: Image
+    prediction_id: int | None = None
+    save_ms: list[float] = field(default_factory=list)
+    """One for each acknowledged stroke."""
+    unanswered: int = 0
+    errors: list[str] = field(default_factory=list)
+
+    def draw(self, url: str, pause_seconds: float, stop: threading.Event) -> None:
+        shown = {"image_id": self.image.id, "content_hash": self.image.content_hash, "reviewer": self.name}
+        query = {"shown": json.dumps(shown | {"prediction_id": self.prediction_id})}
+        chance, step = random.Random(self.name), self.image.mask_downsample
+        with httpx.Client(base_url=f"{url}/epith", params=query, trust_env=False, timeout=90) as client:
+            while not stop.wait(chance.uniform(0, 2 * pause_seconds)) and (number := len(self.save_ms)) < CELL_COUNT:
+                points = stroke_points(number)
+                gesture = {"tool": "brush", "id": f"{self.name}-{number}", "radius": 3 * step}
+                try:
+                    started = time.perf_counter()
+                    client.post("/gestures", json=gesture | {"points": (points * step).tolist()}).raise_for_status()
+                    self.save_ms.append((time.perf_counter() - started) * 1000)
+                    column, row = points[0].astype(int) // 512
+                    client.get(f"/layers/truth/0,{column},{row}.png").raise_for_status()
+                except httpx.TransportError:
+                    self.unanswered += 1
+                except httpx.HTTPStatusError as error:
+                    self.errors.append(error.response.text)
+
+    def count_lost(self, workspace: Workspace) -> int:
+        """Of the strokes acknowledged before this call."""
+        strokes = [stroke_points(number).astype(int) for number in range(len(self.save_ms))]
+        mask = Desk(workspace, self.image.id, self.name).working_mask().read(PICTURE.box)
+        drawn = mask & (EPITHELIUM | PAINTED) == EPITHELIUM | PAINTED
+        return sum(not drawn[points[:, 1], points[:, 0]].all() for points in strokes)
+
+    def count_repeated(self, workspace: Workspace) -> int:
+        """The last stroke may have been saved though its answer was cut off."""
+        own = select(Edit.id).join(Draft).where(Draft.reviewer == self.name, Edit.tool == "brush")
+        with workspace.database.read() as session:
+            return max(0, len(session.scalars(own).all()) - len(self.save_ms) - bool(self.unanswered))
+
+
+def stroke_points(number: int) -> np.ndarray:
+    row, column = divmod(number, COLUMNS)
+    along = np.linspace(6, CELL.width - 6, 40)
+    return np.column_stack([column * CELL.width + along, (row + 0.5) * CELL.height + np.sin(along / 5)])
+
+
+def crowd(server: Server, workspace: Workspace, options: argparse.Namespace) -> dict[str, int]:
+    """Reviewers share five pictures, starting from their predictions, and the slide that is being segmented."""
+    pictures = [add_picture(workspace, number) for number in range(5)]
+    # Taken as ×20, it has four times the tissue, and outlasts the reviewers.
+    slide = register(workspace, giant_slide(workspace.home.parent / "slide.tiff", pieces=105), Scale(0.5))
+    queue_prediction(workspace, [image.id for image in pictures])
+    wait_until(lambda: not active_jobs(workspace))
+    segmenting = queue_prediction(workspace, [slide.id])
+    wait_until(lambda: jobs.get_job(workspace, segmenting.id).progress > 0)
+    reviewers = []
+    for number in range(options.reviewers):
+        image = [*pictures, slide][number % 6]
+        prediction = find_prediction(workspace, image.id, current_model(workspace).content_hash)
+        reviewers.append(Reviewer(f"reviewer-{number}", image, prediction and prediction.id))
+    with drawing(server, reviewers, options.pause):
+        time.sleep(options.seconds)
+    job = jobs.get_job(workspace, segmenting.id)
+    save_ms = [each for reviewer in reviewers for each in reviewer.save_ms]
+    median, p95, worst = np.percentile(save_ms, [50, 95, 100])
+    print(f"{len(save_ms)} saves, {len(save_ms) / options.seconds:.0f} a second; segmenting is at {job.progress:.0%}")
+    print(f"Save: median {median:.0f} ms, 95th percentile {p95:.0f} ms, worst {worst:.0f} ms")
+    return stroke_faults(workspace, reviewers) | {
+        "unanswered requests": sum(reviewer.unanswered for reviewer in reviewers),
+        "segmenting stopped before the reviewers did": int(job.state != jobs.State.RUNNING),
+        f"95th percentile over {SAVE_TARGET_MS} ms": int(p95 > SAVE_TARGET_MS),
+    }
+
+
+def crashes(server: Server, workspace: Workspace, options: argparse.Namespace) -> dict[str, int]:
+    """Each round uploads pictures, queues an import and an export, and kills while a job of a chosen kind runs."""
+    picture, chance = add_picture(workspace, 0), random.Random(options.seed)
+    queue_prediction(workspace)
+    reviewers = [Reviewer(f"reviewer-{number}", picture) for number in range(4)]
+    uploaded, interrupted, lost_at_once = set(), Counter[str](), 0
+    with drawing(server, reviewers, 0.4):
+        for number in range(1, options.rounds + 1):
+            uploaded |= upload(server, workspace, range(3 * number, 3 * number + 3))
+            queue_export(workspace, ExportRequest(Format.GEOJSON, Source.PREDICTION), "Exporting")
+            wait_for_kind(workspace, chance.choice(["import", "predict", "export"]))
+            time.sleep(chance.uniform(0, 0.1))
+            interrupted.update(running_kinds(workspace))
+            server_process, workers = [server.process], server.process.children(recursive=True)
+            victims = [server_process + workers, server_process, workers][number % 3]
+            for process in victims:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            lost_at_once += sum(reviewer.count_lost(workspace) for reviewer in reviewers)
+            if server.process in victims:
+                server.process.wait()
+                server.start()
+        wait_until(lambda: not active_jobs(workspace))
+    with workspace.database.read() as session:
+        every_job = session.scalars(select(Job)).all()
+        is_sound = session.scalar(text("PRAGMA integrity_check")) == "ok"
+    images = {listed.image.name: listed.image for listed in list_images(workspace)}
+    print(f"{sum(len(each.save_ms) for each in reviewers)} strokes, {len(uploaded)} uploads, {len(every_job)} jobs")
+    print(f"Jobs running at the {options.rounds} kills: {dict(interrupted)}")
+    unfinished = [job for job in every_job if job.state != jobs.State.DONE or job.result.get("failures")]
+    for job in unfinished:
+        print(job.kind, job.state, job.message, job.result)
+    Workspace.open(workspace.home).close()
+    return stroke_faults(workspace, reviewers) | {
+        "strokes missing right after a kill": lost_at_once,
+        "jobs that did not finish cleanly": len(unfinished),
+        "uploads not imported": len(uploaded - set(images)),
+        "damaged originals": sum(hash_of([workspace.home / i.location]) != i.content_hash for i in images.values()),
+        "images with no prediction": len(lacking_prediction(workspace, current_model(workspace))),
+        "scratch files left": len(
+            [*workspace.home.glob("scratch/staging-*"), *workspace.home.glob("scratch/uploads/*")]
+        ),
+        "damaged database": int(not is_sound),
+    }
+
+
+def stroke_faults(workspace: Workspace, reviewers: Sequence[Reviewer]) -> dict[str, int]:
+    errors = [error for reviewer in reviewers for error in reviewer.errors]
+    for error in set(errors):
+        print(error)
+    return {
+        "errors": len(errors),
+        "reviewers with no stroke saved": sum(not reviewer.save_ms for reviewer in reviewers),
+        "lost strokes": sum(reviewer.count_lost(workspace) for reviewer in reviewers),
+        "repeated strokes": sum(reviewer.count_repeated(workspace) for reviewer in reviewers),
+    }
+
+
+@contextmanager
+def drawing(server: Server, reviewers: Sequence[Reviewer], pause_seconds: float) -> Iterator[None]:
+    stop = threading.Event()
+    threads = [threading.Thread(target=each.draw, args=(server.url, pause_seconds, stop)) for each in reviewers]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def picture_bytes(number: int, size: Size = PICTURE) -> bytes:
+    pixels = np.roll(_mosaic(), 11 * number, axis=1)[: size.height, : size.width]
+    return cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
+
+
+@cache
+def _mosaic() -> np.ndarray:
+    return tissue_mosaic(PICTURE)
+
+
+def add_picture(workspace: Workspace, number: int) -> Image:
+    path = workspace.home.parent / f"{number}.jpg"
+    path.write_bytes(picture_bytes(number))
+    return register(workspace, path)
+
+
+def register(workspace: Workspace, path: Path, scale: Scale | None = None) -> Image:
+    return add_image(workspace, examine(workspace, path, scale=scale), author="stress", batch="stress", in_place=True)
+
+
+def upload(server: Server, workspace: Workspace, numbers: range) -> set[str]:
+    token, names = uuid4().hex, {f"{number}.jpg": number for number in numbers}
+    for name, number in names.items():
+        url = f"{server.url}/epith/uploads/{token}?path={name}"
+        httpx.put(url, content=picture_bytes(number, UPLOAD), trust_env=False, timeout=90).raise_for_status()
+    queue_import(workspace, ImportRequest((upload_folder(workspace, token),)), "stress", "Importing", [token])
+    return set(names)
+
+
+def active_jobs(workspace: Workspace) -> list[Job]:
+    return [job for job in jobs.open_jobs(workspace) if job.state in jobs.ACTIVE]
+
+
+def running_kinds(workspace: Workspace) -> list[str]:
+    return [job.kind for job in active_jobs(workspace) if job.state == jobs.State.RUNNING]
+
+
+def wait_for_kind(workspace: Workspace, kind: str) -> None:
+    """Until such a job runs, or none is to come: an import queues a prediction."""
+
+    def is_time() -> bool:
+        return kind in running_kinds(workspace) or not {kind, "import"} & {job.kind for job in active_jobs(workspace)}
+
+    wait_until(is_time)
+
+
+def wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            sys.exit(f"The jobs made no headway in {PATIENCE_SECONDS} s.")
+        time.sleep(0.05)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenario", choices=["crowd", "crashes"])
+    parser.add_argument("--reviewers", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--pause", type=float, default=1.0, help="A reviewer's mean pause between strokes, in seconds.")
+    parser.add_argument("--rounds", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for name in ("EPITH_DATABASE_URL", "EPITH_PUBLIC_URL", "STREAMLIT_SERVER_ADDRESS"):
+        os.environ.pop(name, None)
+    with (
+        TemporaryDirectory(prefix="epith-stress-", ignore_cleanup_errors=True) as folder,
+        Server(Path(folder, "home")) as server,
+        closing(Workspace.open(server.home)) as workspace,
+    ):
+        faults = {"crowd": crowd, "crashes": crashes}[options.scenario](server, workspace, options)
+        if tracebacks := (log := server.log.read_text()).count("Traceback"):
+            print(log)
+    for name, count in (faults := faults | {"tracebacks in the server's log": tracebacks}).items():
+        print(f"{count:6} {name}")
+    sys.exit(int(any(faults.values())))
+
+
+if __name__ == "__main__":
+    main()
