@@ -58,5 +58,5 @@ def _to_bytes(samples: NDArray[Any], brightest: float) -> NDArray[np.uint8]:
         scaled = np.nan_to_num(samples.astype(np.float32)) * (WHITE / white) + 0.5
     else:
         bits = next(bits for bits in CAMERA_BITS if brightest < 2**bits)
-        scaled = samples.astype(np.int64 if samples.itemsize > 2 else np.int32) >> (bits - 8)
+        scaled = np.right_shift(samples.astype(np.int16) if samples.itemsize == 1 else samples, bits - 8)
     return np.asarray(scaled.clip(0, WHITE), np.uint8)

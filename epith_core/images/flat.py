@@ -68,7 +68,9 @@ def _load(path: Path, loader: str, **options: int) -> Any:
 
     # Its cache goes by file name and keeps files open, which serves stale pixels and stops Windows deleting them.
     pyvips.cache_set_max(0)
-    return getattr(pyvips.Image, loader)(str(path), access="sequential", fail_on="warning", **options)
+    # Some cameras' and phones' JPEGs draw harmless warnings, such as of stray bytes.
+    fail_on = "error" if loader == "jpegload" else "warning"
+    return getattr(pyvips.Image, loader)(str(path), access="sequential", fail_on=fail_on, **options)
 
 
 def _vips_bands(path: Path, loader: str, **options: int) -> Iterator[Pixels]:

@@ -40,8 +40,7 @@ class Level:
         if held == box:
             return pixels
         outer = held.union(box)
-        borders = held.top - outer.top, outer.bottom - held.bottom, held.left - outer.left, outer.right - held.right
-        return np.asarray(cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_REPLICATE), np.uint8)[box.slices_in(outer)]
+        return extended(pixels, held, outer, cv2.BORDER_REPLICATE)[box.slices_in(outer)]
 
     def halved(self) -> "Level":
         def average(block: Box) -> Pixels:
@@ -167,3 +166,9 @@ def level_downsample(full: Size, reduced: Size) -> float:
         if all(abs(side / whole - small) <= 1 for side, small in zip(full, reduced, strict=True)):
             return float(whole)
     return ratio
+
+
+def extended(pixels: Pixels, inner: Box, outer: Box, border: int) -> Pixels:
+    """The pixels of `inner`, filled out to `outer` in one of OpenCV's ways."""
+    sides = inner.top - outer.top, outer.bottom - inner.bottom, inner.left - outer.left, outer.right - inner.right
+    return np.asarray(cv2.copyMakeBorder(pixels, *sides, border), np.uint8)

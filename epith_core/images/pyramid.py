@@ -20,7 +20,7 @@ SUBPIXELS = 32
 
 
 class Pyramid:
-    """`levels` go from the full resolution down. A stated scale that no microscope gives, such as 72 dpi, is dropped."""
+    """`levels` go from the full resolution down. A scale that no microscope gives, such as 72 dpi, is dropped."""
 
     def __init__(
         self,

@@ -16,7 +16,7 @@ from epith_core.scale import is_slide
 
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp"})
 SLIDE_SUFFIXES = frozenset(
-    {".svs", ".ndpi", ".mrxs", ".scn", ".dcm", ".bif", ".czi", ".vms", ".vmu", ".svslide", ".avs", ".btf", ".tf8"}
+    {".svs", ".ndpi", ".mrxs", ".scn", ".dcm", ".bif", ".czi", ".vms", ".vmu", ".svslide", ".avs", ".btf", ".qptiff"}
 )
 IMAGE_SUFFIXES = PICTURE_SUFFIXES | SLIDE_SUFFIXES
 """Lower case. They say which files in a folder are worth opening, not how to open them."""

@@ -25,6 +25,7 @@ from epith_core.images.tiff_scale import stated_magnification, stated_microns_pe
 
 PHOTOMETRIC, COMPRESSION = tifffile.PHOTOMETRIC, tifffile.COMPRESSION
 APERIO_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
+JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 UNDECODED_COLOURS = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA)
 NOT_TISSUE = ("label", "macro", "overview", "thumbnail")
 SAMPLED_BLOCKS = 64
@@ -59,7 +60,7 @@ def _pyramid(file: tifffile.TiffFile, path: Path, name: str) -> Pyramid:
     check_size(Size(file.pages.first.imagewidth, file.pages.first.imagelength))
     index, series = max(enumerate(file.series), key=lambda numbered: _tissue_pixels(numbered[1]))
     ome = ome_images[index] if index < len(ome_images) else None
-    planes = [_Planes(file, _colour_pages(level, ome)) for level in series.levels]
+    planes = [_Planes(file, _colour_pages(level, ome)) for level in _levels(file, series)]
     page, size = planes[0].page, planes[0].size
     check_size(size)
     levels: list[Level] = []
@@ -86,6 +87,18 @@ def _tissue_pixels(series: tifffile.TiffPageSeries) -> int:
     if any(word in series.name.lower() for word in NOT_TISSUE):
         return 0
     return series.keyframe.imagewidth * series.keyframe.imagelength
+
+
+def _levels(file: tifffile.TiffFile, full: tifffile.TiffPageSeries) -> list[tifffile.TiffPageSeries]:
+    """tifffile takes a level for another image when the steps between levels are uneven."""
+    levels = list(full.levels)
+    others = [] if file.is_ome else [level for series in file.series if series is not full for level in series.levels]
+    for other in sorted(others, key=_tissue_pixels, reverse=True):
+        page, ratio = other.keyframe, full.keyframe.imagewidth / other.keyframe.imagewidth
+        has_same_shape = abs(full.keyframe.imagelength / ratio - page.imagelength) <= 2
+        if page.is_tiled and page.is_reduced and has_same_shape and _tissue_pixels(other):
+            levels.append(other)
+    return sorted(levels, key=lambda level: -level.keyframe.imagewidth)
 
 
 def _colour_pages(level: tifffile.TiffPageSeries, ome: Element | None) -> list[Any]:
@@ -132,7 +145,8 @@ class _Planes:
         self.block = tile if self.page.is_tiled else Size(self.size.width, self.page.rowsperstrip)
         self.coarsest = self
         self._columns, self._rows = (math.ceil(side / step) for side, step in zip(self.size, self.block, strict=True))
-        if self.page.photometric in UNDECODED_COLOURS:
+        is_raw_ycbcr = self.page.photometric == PHOTOMETRIC.YCBCR and self.page.compression not in JPEGS
+        if is_raw_ycbcr or self.page.photometric in UNDECODED_COLOURS:
             raise Unusable("stores its colours in an unusual way. Export it as RGB.")
 
     def decode(self, block: Box) -> Pixels:

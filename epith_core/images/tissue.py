@@ -88,7 +88,7 @@ def _without_dust(cells: Cells, largest_cells: float) -> Cells:
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(cells)
     kept = statistics[:, cv2.CC_STAT_AREA] > largest_cells
     kept[0] = False
-    return np.asarray(kept.astype(np.uint8)[labels], np.uint8)
+    return np.asarray(kept.astype(np.uint8)[np.asarray(labels, np.int32)], np.uint8)
 
 
 def _square(radius: float) -> Cells:

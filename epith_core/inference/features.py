@@ -33,7 +33,7 @@ class RegionFeatures:
 
 @torch.inference_mode()
 def decoder_features(source: ImageSource, model: Model, microns_per_pixel: float, region: Box) -> RegionFeatures:
-    """Of the cells that cover `region`, which is in image pixels. It is run in one piece, so keep it to a view's size."""
+    """Of the cells that cover `region`, which is in image pixels. It runs in one piece, so keep it small."""
     runner = _float_runner(model)
     network = runner.network
     if not isinstance(network, Compact):

@@ -16,7 +16,6 @@ from epith_core.inference.winograd import TAPS, WinogradConv
 
 LARGEST_WEIGHT = 63
 """Processors without VNNI add pairs of products in 16 bits, which 8-bit weights could overflow."""
-HEADROOM = 1.0
 RELU, LINEAR = 0.0, 1.0
 """An activation is given by its slope below zero."""
 
@@ -107,7 +106,7 @@ class _Conv:
         self, conv: Any, features: Features, slope: float, plus: Features | None, span: tuple[float, float]
     ) -> None:
         self._conv, self._slope = conv, slope
-        self._step = (span[1] - span[0]) * HEADROOM / 255
+        self._step = (span[1] - span[0]) / 255
         self._zero = round(-span[0] / (span[1] - span[0]) * 255)
         self._scale, self._zeros = torch.full_like(conv.bias, self._step), torch.full_like(conv.bias, self._zero)
         weights = self._pack(conv.weight * features.scale[:, None, None], features)

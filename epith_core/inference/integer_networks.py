@@ -3,6 +3,7 @@
 Each takes a window's pixels and gives the logits of `cells`, a box of the window's output grid.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,11 +13,12 @@ from epith_core.geometry import Box, Size
 from epith_core.inference.integer_layers import LINEAR, RELU, Features, Layers, joined
 
 HEAD_VALUES_AT_ONCE = 500_000
+STEM_ROWS = 96
 DENSE_CELLS = Size(240, 24)
 
 
 def compact_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:
-    features, stages = layers.conv(network.stem, pixels, RELU).pooled(network.pool), []
+    features, stages = _pooled_stem(layers, network, pixels), []
     for stage in (network.stage4, network.stage8, network.stage16):
         for block in stage:
             inner = layers.conv(block.first, features, RELU)
@@ -29,6 +31,16 @@ def compact_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -
         features = layers.conv(block.lateral, stages.pop(), RELU, plus=features.enlarged())
         features = layers.conv(block.blend, features, RELU)
     return _head(network.head, features[cells.top : cells.bottom, cells.left : cells.right])
+
+
+def _pooled_stem(layers: Layers, network: Any, pixels: Features) -> Features:
+    """In bands, as the stem's output is four times the size of any other and would not stay in cache."""
+    stride, bands = network.output_stride, []
+    for top in range(0, len(pixels.values) // stride, STEM_ROWS):
+        above = min(top, 2)
+        band = pixels[(top - above) * stride : (top + STEM_ROWS + 1) * stride, :]
+        bands.append(layers.conv(network.stem, band, RELU).pooled(network.pool)[above : above + STEM_ROWS, :])
+    return replace(bands[0], values=torch.cat([band.values for band in bands]))
 
 
 def epithnet_logits(layers: Layers, network: Any, pixels: Features, cells: Box) -> Tensor:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
 from epith_core.images.colour import Pixels
+from epith_core.images.levels import extended
 from epith_core.images.source import ImageSource
 from epith_core.networks.network import Network
 
@@ -55,13 +56,15 @@ class Tiling:
         return tile.grow(self.margin).intersect(self.whole.grow(self.border))
 
     def read(self, image: ImageSource, window: Box, downsample: float) -> Pixels:
-        inside = window.intersect(self.image)
+        # The last tile of a network without a margin can be narrower than the mirror image that fills it up.
+        left, top = (min(window[axis], 2 * self.image[axis + 2] - window[axis + 2]) for axis in (0, 1))
+        outer = window._replace(left=left, top=top)
+        inside = outer.intersect(self.image)
         pixels = image.read(inside, downsample)
         if inside == window:
             return pixels
-        before, after = (inside.top - window.top, inside.left - window.left), window.size.box.shape
-        borders = before[0], after[0] - before[0] - inside.height, before[1], after[1] - before[1] - inside.width
-        return np.asarray(cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_REFLECT), np.uint8)
+        mirrored = extended(pixels, inside, outer, cv2.BORDER_REFLECT)
+        return mirrored[window.slices_in(outer)]
 
     def plan(self, wanted: NDArray[np.bool_], most_pixels: int) -> list[Box]:
         """Tiles that cover the wanted cells of `cell_px`, with as little else as pays, and windows within the limit."""

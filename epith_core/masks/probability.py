@@ -19,6 +19,8 @@ class ProbabilityMap:
 
     def read(self, box: Box, downsample: float = 1.0) -> Bytes2D:
         """The probability in `box` of the image's grid of that downsample, interpolated between cell centres."""
+        if self.downsample % downsample == 0:
+            return self._enlarged(box, int(self.downsample / downsample))
         step = max(1, int(downsample / self.downsample))
         ratio = downsample / (self.downsample * step)
         cells = self.raster.size.reduced(step)
@@ -31,6 +33,16 @@ class ProbabilityMap:
         # Across first, while there are few rows: the second pass then copies whole rows.
         across = _interpolate_rows(values.T.astype(np.float32), columns - window.left)
         return np.asarray(cv2.convertScaleAbs(_interpolate_rows(across.T.copy(), rows - window.top)), np.uint8)
+
+    def _enlarged(self, box: Box, times: int) -> Bytes2D:
+        """The usual case, a whole number of pixels to a cell, in a fraction of the time."""
+        window = box.scaled(1 / times).grow(1)
+        columns = np.arange(window.left, window.right).clip(0, self.raster.size.width - 1)
+        rows = np.arange(window.top, window.bottom).clip(0, self.raster.size.height - 1)
+        held = self.raster.read(Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1))
+        values = held.take(rows - rows[0], 0).take(columns - columns[0], 1)
+        enlarged = cv2.resize(values, None, fx=times, fy=times, interpolation=cv2.INTER_LINEAR_EXACT)
+        return np.asarray(enlarged, np.uint8)[box.slices_in(window.scaled(times))]
 
     def uncertainty(self) -> float:
         """The mean entropy of the cells, in bits: 0 where the network is sure and 1 where it has no idea."""

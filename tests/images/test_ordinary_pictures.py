@@ -90,6 +90,13 @@ def test_deep_samples_show_as_their_8_bit_picture(tmp_path, picture, write, whit
     assert difference(pixels_of(tmp_path / "deep"), picture).max() == 0
 
 
+def test_stray_bytes_in_a_jpeg_do_no_harm(tmp_path, picture):
+    LOSSY["jpeg"](tmp_path / "a.jpg", picture)
+    content = (tmp_path / "a.jpg").read_bytes()
+    (tmp_path / "a.jpg").write_bytes(content.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1))
+    assert difference(pixels_of(tmp_path / "a.jpg"), picture).mean() < 2
+
+
 def test_floats_show_as_their_8_bit_picture(tmp_path, picture):
     tiff()(tmp_path / "float", (picture / 255).astype(np.float32))
     assert difference(pixels_of(tmp_path / "float"), picture).max() == 0

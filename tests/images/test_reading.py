@@ -69,6 +69,15 @@ def test_the_label_and_macro_of_a_slide_are_not_among_its_levels(data):
         assert [level.size for level in image.stored_levels] == [(2220, 2967)]
 
 
+def test_levels_in_uneven_steps_are_all_found(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        for step in (1, 8, 16):
+            pixels = np.zeros((1024 // step, 2048 // step, 3), np.uint8)
+            file.write(pixels, tile=(64, 64), subfiletype=int(step > 1), metadata=None)
+    with closing(open_image(tmp_path / "a.tif")) as image:
+        assert [level.downsample for level in image.stored_levels] == [1, 8, 16]
+
+
 def test_a_bad_tile_does_not_spoil_the_others(tmp_path, data):
     path = shutil.copyfile(data / "slides" / "tcga-cr-7395-01a-01-ts1.svs", tmp_path / "a.svs")
     with tifffile.TiffFile(path) as file, path.open("r+b") as raw:

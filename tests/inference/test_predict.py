@@ -1,0 +1,166 @@
+import copy
+import os
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from epith_core.errors import Cancelled, EpithError, InputError
+from epith_core.geometry import Box, Size
+from epith_core.images.pyramid import ArrayImage
+from epith_core.images.reader import open_image
+from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.features import decoder_features
+from epith_core.inference.predict import cached_model, predict, predict_with
+from epith_core.inference.runner import FloatRunner, runner_on
+from epith_core.inference.tiling import Tiling
+from epith_core.networks.card import ModelCard
+from epith_core.networks.colour import network_input
+from epith_core.networks.model_file import Model
+from epith_core.networks.network import Network
+from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+
+
+def probability(runner, pixels, most_pixels):
+    runner, shares = copy.copy(runner), []
+    runner.most_pixels = most_pixels
+    prediction = predict_with(runner, ArrayImage(pixels), runner.model.card.microns_per_pixel, shares.append)
+    return prediction.probability.raster.read().astype(int), len(set(shares)) - 1
+
+
+def one_pass(model, pixels):
+    network, (height, width) = model.network, pixels.shape[:2]
+    border, stride = Tiling.of(Size(width, height), network).border, network.output_stride
+    pads = [(border, border + -side % network.alignment) for side in (height, width)]
+    rgb = torch.from_numpy(np.pad(pixels, [*pads, (0, 0)], "symmetric"))[None].permute(0, 3, 1, 2)
+    cells = network(network_input(rgb, model.card, float(pixels.max())))[0, 0].sigmoid().numpy() * 255
+    return cells[border // stride :, border // stride :][: -(-height // stride), : -(-width // stride)]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "fields", "size"),
+    [
+        ("compact", {}, (401, 333)),
+        ("epithnet-64", {}, (131, 70)),
+        ("epithnet-mc", {"output_stride": 8}, (131, 70)),
+        ("epithnet-16", {"evaluation": "patches", "normalisation": "brightest", "colour_spaces": ("lab",)}, (70, 50)),
+        ("unet-64", {"evaluation": "patches", "output_stride": 1}, (70, 50)),
+        ("breast-unet", {"output_stride": 1}, (270, 20)),
+    ],
+)
+def test_tiles_give_what_one_pass_gives_to_the_last_cell(untrained, default_model, tissue, architecture, fields, size):
+    model, pixels = default_model if architecture == "compact" else untrained(architecture, **fields), tissue(*size)
+    tiled, count = probability(FloatRunner(model, PLAIN_CPU), pixels, 340**2 if architecture == "compact" else 1)
+    assert count > 1
+    assert np.abs(tiled - one_pass(model, pixels)).max() <= 0.51
+
+
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_the_fast_path_has_no_seams_either(tissue, name):
+    runner = runner_on(cached_model(SHIPPED_MODELS[name]), PLAIN_CPU)
+    pixels, most = (tissue(401, 533), 400**2) if name == "compact" else (tissue(131, 70), 1)
+    (tiled, count), (whole, one) = probability(runner, pixels, most), probability(runner, pixels, 10**7)
+    assert count > one == 1
+    assert np.abs(tiled - whole).max() <= (0 if name == "compact" else 4)
+
+
+@given(seed=st.integers(0, 10**6), share=st.sampled_from([0.02, 0.3, 1]), most=st.integers(330**2, 2000**2))
+def test_a_plan_covers_what_is_wanted_within_the_memory_limit(seed, share, most):
+    tiling, wanted = Tiling(Box(0, 0, 1500, 1001), 16, 128, 16), np.random.default_rng(seed).random((16, 24)) < share
+    for tile in tiling.plan(wanted.copy(), most):
+        assert tiling.window(tile).size.area <= most
+        assert all(edge % 16 == 0 for edge in tile)
+        wanted[tile.scaled(1 / 64).slices_in(tiling.image)] = False
+    assert not wanted.any()
+
+
+class MarksEverything(Network):
+    """Stands for a device that runs out of memory on windows over `room` pixels."""
+
+    output_stride, alignment, margin = 4, 4, 8
+
+    def __init__(self, room=10**9):
+        super().__init__()
+        self.room = room
+
+    def forward(self, pixels):
+        if pixels[0, 0].numel() > self.room:
+            torch.empty(2**60, dtype=torch.uint8)
+        return torch.full_like(pixels[:, :1, ::4, ::4], 20)
+
+
+def marked(source, microns_per_pixel=1.0, progress=lambda _share: None, **options):
+    runner = FloatRunner(Model(MarksEverything(**options), ModelCard("all", "compact", 1.0), ""), PLAIN_CPU)
+    return predict_with(runner, source, microns_per_pixel, progress).probability.read(source.size.box)
+
+
+def test_running_out_of_memory_leads_to_smaller_tiles_and_then_to_a_message(tissue):
+    assert marked(ArrayImage(tissue(500, 400)), room=150**2).min() == 255
+    with pytest.raises(EpithError, match="not enough memory"):
+        marked(ArrayImage(tissue(500, 400)), room=1)
+
+
+def test_glass_and_transparent_areas_are_never_marked(tmp_path, tissue):
+    rgba = np.full((600, 1400, 4), (242, 242, 242, 255), np.uint8)
+    rgba[:, :600, :3], rgba[200:400, 200:400] = tissue(600, 600), 0
+    Image.fromarray(rgba).save(tmp_path / "a.png")
+    with closing(open_image(tmp_path / "a.png")) as image:
+        found = marked(image)
+    assert found[:190, :600].min() == 255
+    assert found[208:392, 208:392].max() == found[:, 650:].max() == 0
+
+
+def test_progress_rises_to_one_and_can_cancel(tissue):
+    shares = []
+    marked(ArrayImage(tissue(500, 400)), progress=shares.append, room=150**2)
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
+
+    def cancel(share):
+        if share:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        marked(ArrayImage(tissue(500, 400)), progress=cancel)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (37, 5000), (5000, 37)])
+@pytest.mark.parametrize("microns_per_pixel", [0.25, 1.0, 3.0])
+def test_odd_sizes_get_a_result_that_is_empty_for_glass(default_model, tissue, size, microns_per_pixel):
+    glass = ArrayImage(np.full((*size[::-1], 3), 240, np.uint8))
+    assert not predict(glass, default_model, microns_per_pixel).probability.raster.chunks
+    assert marked(ArrayImage(np.full((*size[::-1], 3), (200, 120, 190), np.uint8)), microns_per_pixel).min() == 255
+    found = predict(ArrayImage(tissue(*size)), default_model, microns_per_pixel).probability
+    assert found.raster.size == Size(*size).reduced(found.downsample)
+
+
+def test_the_same_tissue_at_another_magnification_gets_the_same_outline(default_model, tissue):
+    pixels, scale = tissue(320, 256), default_model.card.microns_per_pixel
+    coarse = predict(ArrayImage(pixels), default_model, scale).probability
+    fine = predict(ArrayImage(pixels.repeat(4, 0).repeat(4, 1)), default_model, scale / 4).probability
+    assert fine.downsample == 4 * coarse.downsample
+    assert (fine.raster.read() == coarse.raster.read()).all()
+
+
+def test_a_model_is_loaded_once_until_its_file_changes(tmp_path):
+    path = shutil.copyfile(SHIPPED_MODELS[DEFAULT_MODEL], tmp_path / "model.safetensors")
+    first = cached_model(path)
+    assert cached_model(path) is first
+    os.utime(path, (1, 1))
+    assert cached_model(path) is not first
+    with pytest.raises(InputError, match="missing"):
+        cached_model(tmp_path / "gone.safetensors")
+
+
+def test_decoder_features_line_up_with_the_probability_map(default_model, untrained, tissue):
+    pixels, scale = tissue(500, 400), default_model.card.microns_per_pixel
+    found = decoder_features(ArrayImage(pixels), default_model, scale, Box(301, 150, 600, 222))
+    assert (found.cells, found.downsample, found.values.shape) == (Box(75, 37, 125, 56), 4, (19, 50, 192))
+    assert np.abs(255 / (1 + np.exp(-found.logits)) - one_pass(default_model, pixels)[37:56, 75:]).mean() < 1
+    with pytest.raises(InputError, match="compact"):
+        decoder_features(ArrayImage(pixels), untrained("epithnet-16"), scale, Box(0, 0, 9, 9))
