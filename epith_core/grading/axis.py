@@ -22,11 +22,12 @@ from epith_core.grading.skeleton import RoughAxis
 CHORDS_PER_THICKNESS = 16
 SMOOTHING = 0.8
 """Enough to ride over rete ridges."""
+LEAST_STIFFNESS, WIGGLE_STIFFNESS, WIGGLE_SMOOTHING = 0.002, 10.0, 9.0
 REACH = 2.0
 """A chord that is still in epithelium this far from the axis runs down a branch."""
 WIDEST_GROWTH = 1.2
 LONGEST_EXTENSION = 3.0
-LONGEST_CAP = 0.6
+LONGEST_CAP, LONGEST_POINT = 0.6, 2.0
 SAMPLES = 48
 ROUNDS = 3
 
@@ -71,7 +72,7 @@ def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
     points, widths = rough.points, rough.widths
     for _ in range(ROUNDS):
         points, widths = _evenly(points, widths)
-        points, widths, open_ends = _extended(shape, smoothed(points, SMOOTHING * CHORDS_PER_THICKNESS), widths)
+        points, widths, open_ends = _extended(shape, _smooth(points, widths), widths)
         chords = _chords(shape, points, widths)
         body = _body(chords)
         sound = body[body.whole]
@@ -86,7 +87,7 @@ def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
         pull = np.minimum(1, 0.25 * widths / np.maximum(np.hypot(*(middles - sound.axis).T), 1e-9))
         points = sound.axis + (middles - sound.axis) * pull[:, None]
         widths = np.maximum(widths, shape.downsample)
-        points = smoothed(points, 3)
+        points = smoothed(points, 3, LEAST_STIFFNESS)
     return axis
 
 
@@ -97,6 +98,13 @@ def _evenly(points: Points, widths: Values) -> tuple[Points, Values]:
     wanted = np.linspace(0, along[-1], max(5, round(along[-1] * CHORDS_PER_THICKNESS)))
     widths = running_median(np.interp(wanted, along, widths), CHORDS_PER_THICKNESS)
     return interpolated(points, along, wanted), widths
+
+
+def _smooth(points: Points, widths: Values) -> Points:
+    """The more the points wiggle, as over rete ridges, the smoother the axis, and the straighter its ends."""
+    sigma = SMOOTHING * CHORDS_PER_THICKNESS
+    wiggle = float(np.mean(((points - smoothed(points, sigma, LEAST_STIFFNESS)) ** 2).sum(axis=1) / widths**2))
+    return smoothed(points, sigma * (1 + WIGGLE_SMOOTHING * wiggle**0.5), LEAST_STIFFNESS + WIGGLE_STIFFNESS * wiggle)
 
 
 def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Values, int]:
@@ -131,7 +139,7 @@ def _edges(shape: Shape, starts: Points, rays: Points) -> tuple[Points, Values]:
     is_out = shape.at(starts + shares[:, None, None] * rays) != INSIDE
     is_out[-1] = True
     outer = shares[is_out.argmax(axis=0)]
-    for halving in range(1, 6):
+    for halving in range(1, 8):
         nearer = outer - 0.5**halving / SAMPLES
         outer = np.where(shape.at(starts + nearer[:, None] * rays) != INSIDE, nearer, outer)
     edges = starts + outer[:, None] * rays
@@ -148,6 +156,7 @@ def _body(chords: Chords) -> Chords:
 
 def _cap(lengths: Values) -> int:
     """How many of the first chords fall short of the thickness just behind them."""
-    most = min(round(LONGEST_CAP * CHORDS_PER_THICKNESS), len(lengths) // 3)
+    comes_to_a_point = lengths[0] < 0.4 * np.median(lengths[: 4 * CHORDS_PER_THICKNESS])
+    most = min(round((LONGEST_POINT if comes_to_a_point else LONGEST_CAP) * CHORDS_PER_THICKNESS), len(lengths) // 3)
     full = np.median(lengths[most : 2 * most + 1])
     return int(np.argmax(np.append(lengths[:most] >= 0.97 * full, True)))

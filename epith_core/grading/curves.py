@@ -7,8 +7,6 @@ Points = NDArray[np.float64]
 Values = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-STIFFNESS = 0.002
-"""Holds back the bend of a fit that has points on one side only."""
 
 
 def distances_along(points: Points) -> Values:
@@ -24,8 +22,11 @@ def tangents(points: Points) -> Points:
     return np.asarray(steps / np.maximum(np.hypot(*steps.T), 1e-9)[:, None])
 
 
-def smoothed(points: Points, sigma_points: float) -> Points:
-    """A parabola is fitted around each point, so a bend keeps its radius and an end keeps its direction."""
+def smoothed(points: Points, sigma_points: float, stiffness: float) -> Points:
+    """A parabola is fitted around each point, so a bend keeps its radius and an end keeps its direction.
+
+    `stiffness` holds back the parabola's bend, which matters most at the ends.
+    """
     radius = int(3 * sigma_points)
     offsets = np.arange(-radius, radius + 1) / sigma_points
     kernels = [np.exp(-(offsets**2) / 2) * offsets**power for power in range(5)]
@@ -34,7 +35,7 @@ def smoothed(points: Points, sigma_points: float) -> Points:
         return np.column_stack([np.correlate(np.pad(values, radius), kernel) for kernel in kernels[:count]])
 
     normal = moments(np.ones(len(points)), 5)[:, np.add.outer(range(3), range(3))]
-    normal[:, 2, 2] += STIFFNESS * normal[:, 0, 0]
+    normal[:, 2, 2] += stiffness * normal[:, 0, 0]
     fitted = np.linalg.solve(normal, np.stack([moments(column, 3) for column in points.T], axis=2))
     return np.asarray(fitted[:, 0], np.float64)
 

@@ -53,15 +53,18 @@ def examined(specimen: Specimen, segment: Segment) -> Segment:
 
     bands = _bands(segment, box, downsample)
     enclosed = np.count_nonzero(bands)
-    bands *= specimen.epithelium.read(box, step)
+    epithelium = specimen.epithelium.read(box, step)
+    bands *= epithelium
     within = bands > 0
     if np.count_nonzero(within) <= LEAST_EPITHELIUM_SHARE * enclosed:
         return replace(segment, status=Status.TANGENTIAL, chords_px=())
     haematoxylin, eosin, density = specimen.stains.separate(specimen.image.read(box, downsample))
     nuclei = find_nuclei(haematoxylin, within, microns)
-    columns, rows = nuclei.centres.round().astype(np.intp).T
+    # Those just beyond the segment count as neighbours, and fall in band 0.
+    centres = nuclei.centres[epithelium[tuple(nuclei.centres.round().astype(np.intp).T[::-1])] > 0]
+    columns, rows = centres.round().astype(np.intp).T
     nucleus_bands = bands[rows, columns]
-    spacings = KDTree(nuclei.centres).query(nuclei.centres, [2])[0][:, 0] * downsample
+    spacings = KDTree(centres).query(centres, [2])[0][:, 0] * downsample
     spacings[np.isinf(spacings)] = np.nan
     pale = density < max(CLEAR_DENSITY, PALE_DENSITY * float(np.median(density[within])))
     inner_bands = bands[within]

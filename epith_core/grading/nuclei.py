@@ -25,7 +25,10 @@ class Nuclei:
 
 
 def find_nuclei(haematoxylin: Map, within: Flags, microns_per_pixel: float) -> Nuclei:
-    """A nucleus is darker than the cytoplasm around it, however blue that is. Touching ones part at their waist."""
+    """A nucleus is darker than the cytoplasm around it, however blue that is. Touching ones part at their waist.
+
+    The pixels `within` set the threshold.
+    """
 
     def square(side_um: float) -> Map:
         return np.ones((max(3, round(side_um / microns_per_pixel) | 1),) * 2, np.float32)
@@ -40,5 +43,5 @@ def find_nuclei(haematoxylin: Map, within: Flags, microns_per_pixel: float) -> N
     depth = cv2.distanceTransform(pixels.view(np.uint8), cv2.DIST_L2, 5)
     relief = cv2.GaussianBlur(depth * excess, (0, 0), 1.2 / microns_per_pixel)
     peaks = (relief == cv2.dilate(relief, square(2 * LEAST_SPACING_UM))) & (depth * microns_per_pixel > LEAST_RADIUS_UM)
-    centres = cv2.connectedComponentsWithStats((peaks & within).view(np.uint8))[3][1:]
-    return Nuclei(pixels & within, np.asarray(centres, np.float64))
+    centres = cv2.connectedComponentsWithStats(peaks.view(np.uint8))[3][1:]
+    return Nuclei(pixels, np.asarray(centres, np.float64))

@@ -33,7 +33,7 @@ SEGMENT_UM = 250.0
 SHORTEST_SEGMENT_PX = 16
 SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
 """Anything smaller is a speck of the mask, and is passed over."""
-LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.2, 1.0), (1.6, 1.0, 0.4)
+LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.6, 1.0), (1.6, 1.0, 0.4)
 """Length over thickness, by the number of ends that run out of view."""
 MOST_UNEVENNESS = 0.8
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
@@ -116,7 +116,10 @@ def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:
         least = LEAST_ELONGATION_IF_HOLLOW
     thin, typical, thick = np.percentile(lengths, [15, 50, 85])
     is_even = on_stroma or thick - thin < MOST_UNEVENNESS * typical
-    return bool(is_even and distances_along(axis.points)[-1] >= least * thick)
+    length = distances_along(axis.points)[-1]
+    if not on_stroma:
+        length = min(length, distances_along(axis.body.axis)[-1] + 1.2 * typical)
+    return bool(is_even and length >= least * thick)
 
 
 def _cut(body: Chords, specimen: Specimen) -> list[Segment]:

@@ -58,6 +58,8 @@ def rough_axis(shape: Shape, surroundings: Surroundings) -> RoughAxis | None:
     if last == len(path) - 1:
         last -= _spur(points[path[first:][::-1]], radii[path[first:][::-1]])
     path = path[first : last + 1]
+    if (points[path[-1]] - points[path[0]]) @ (1, 0.2) < 0:  # Segments are numbered as one reads.
+        path = path[::-1]
     return RoughAxis(points[path], 2 * radii[path]) if len(path) > 2 else None
 
 

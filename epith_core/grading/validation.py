@@ -73,8 +73,7 @@ class Validation:
         """By a margin that matters, and in more cases than luck explains (a one-sided sign test)."""
         decided = self.cases_won + self.cases_lost
         chance = sum(math.comb(decided, losses) for losses in range(self.cases_lost + 1)) / (1 << decided)
-        has_margin = 1 - self.exact_accuracy <= MOST_SHARE_OF_ERRORS * (1 - self.commonest_accuracy)
-        return chance <= MOST_CHANCE and has_margin
+        return chance <= MOST_CHANCE and 1 - self.exact_accuracy <= MOST_SHARE_OF_ERRORS * (1 - self.commonest_accuracy)
 
     @property
     def cases_wanted(self) -> dict[Grade, int]:

@@ -38,7 +38,7 @@ def train_grader(workspace: Workspace, report: Report = lambda _share, _name: No
     for subject, pieces in batch:
         image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
         case, scale = case_key(image.case, image.content_hash), image.working_microns_per_pixel
-        own = [Example.of(case, *graded, scale) for graded in _graded_segments(image, pieces, grades)]
+        own = [Example.of(case, *graded, scale) for graded in graded_segments(image, pieces, grades)]
         found += own
         used += [image] * bool(own)
     report(MEASURING_SHARE, "cross-validating")
@@ -68,7 +68,7 @@ def train_grader(workspace: Workspace, report: Report = lambda _share, _name: No
     return training, batch.failures
 
 
-def _graded_segments(
+def graded_segments(
     image: Image, pieces: Sequence[Piece], grades: PieceGrades
 ) -> Iterator[tuple[Grade, list[Segment]]]:
     """A slide's grade is its worst piece's, so it speaks for the other pieces only if it is Normal."""
