@@ -79,7 +79,8 @@ def time_batch(count: int, folder: Path) -> None:
     (folder / "lab" / "labels.csv").write_text(f"image,cin_grade,case\n{rows}")
     workspace = Workspace.open(folder / "home")
     work = Import(workspace, ImportRequest((folder / "lab",)), "benchmark")
-    report("  import", work.run)
+    with workspace.database.write_ahead_log():
+        report("  import", work.run)
     assert work.outcome.masks == count
     report("  export PNG masks", lambda: Export(workspace, ExportRequest(Format.PNG, Source.TRUTH)).to_folder(folder))
     report("  export the metrics CSV (no predictions)", lambda: metrics_csv(workspace))

@@ -73,7 +73,7 @@ def import_(
             preview = preview_import(plan_import(workspace, request), report)
         _show(preview, roles)
         return finish(preview.failures)
-    with progress_bar("Importing") as report:
+    with workspace.database.write_ahead_log(), progress_bar("Importing") as report:
         outcome = Import(workspace, request, default_reviewer(workspace)).run(report)
     for line in outcome.notices:
         click.echo(line)

@@ -16,9 +16,8 @@ from epith_core.store.images import ImageFilter
 from epith_core.workspace import jobs
 from epith_core.workspace.exporting.job import archive_of, queue_export, remove_dismissed
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
-from epith_core.workspace.library import delete_image
+from epith_core.workspace.library import delete_image, label_image
 from epith_core.workspace.runner import run_next
-from epith_core.workspace.truth import import_truth
 from tests.samples import add_picture, tissue, write_png
 
 
@@ -39,7 +38,7 @@ def reviewed_slide(slide, epith, stored, workspace):
     pixels[400:700, 300:900] = pixels[1500:1600, 2900:] = 0
     pixels[450:650, 500:1100] |= 1
     pixels[600:680, 480:560] |= IGNORED
-    import_truth(workspace, stored()[0].id, Raster.from_array(pixels), "reviewer-a")
+    label_image(workspace, stored()[0].id, author="reviewer-a", truth=Raster.from_array(pixels))
     return pixels
 
 
@@ -50,7 +49,7 @@ def test_export_then_import_gives_the_same_pixels(
     picture = write_png(tmp_path / "in" / "a.png", tissue(70, 50)[0])
     epith("import", picture)
     noise = np.random.default_rng(0).integers(0, 4, (50, 70), np.uint8)
-    import_truth(workspace, stored()[1].id, Raster.from_array(noise), "reviewer-a")
+    label_image(workspace, stored()[1].id, author="reviewer-a", truth=Raster.from_array(noise))
     epith("export", "masks", tmp_path / "out", "--format", mask_format)
     for image in stored():
         delete_image(workspace, image.id)
@@ -182,3 +181,12 @@ def test_a_job_makes_an_archive_without_the_image_that_has_moved(workspace, epit
     jobs.dismiss(workspace, job.id)
     remove_dismissed(workspace)
     assert not path.exists()
+
+
+def test_a_training_set_can_be_imported(workspace, epith, stored, truths, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 3, (30, 40), np.uint8)
+    label_image(workspace, add_picture(workspace, width=40, height=30).id, author="a", truth=Raster.from_array(pixels))
+    epith("export", "masks", tmp_path / "set", "--format", "nnunet")
+    delete_image(workspace, stored()[0].id)
+    epith("import", tmp_path / "set", "--epithelium", 1, "--ignore-class", 2)
+    assert np.array_equal(*truths().values(), pixels)

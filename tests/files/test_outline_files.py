@@ -88,6 +88,12 @@ def test_a_shape_covers_the_area_it_should(saved, content, area):
     assert read_mask(saved(content), GRID).read().sum() == area
 
 
+def test_labelled_regions_of_one_imagescope_layer_are_separate_classes(saved):
+    regions = (region(square(0, 0, 9)).replace("Type", f'Text="{text}" Type') for text in ("Tumor", "Stroma"))
+    content = imagescope(*regions).replace('Name=""', 'Name="Biopsy"')
+    assert open_mask(saved(content)).classes == ("Biopsy: Tumor", "Biopsy: Stroma")
+
+
 def test_an_imagescope_ellipse_fills_its_box(saved):
     y, x = np.mgrid[:160, :200] + 0.5
     mask = read_mask(saved(imagescope(region([(140, 20), (20, 100)], kind=2))), GRID)

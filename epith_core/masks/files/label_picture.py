@@ -64,7 +64,9 @@ class LabelPicture:
         if palette is None:
             return name_values(self._pixels.levels(found.codes), found, self._pixels.is_lossy)
         # An optimiser stores black and white, or a soft edge, under any indices. Otherwise they are the classes.
-        by_look = name_values(palette[found.codes].astype(np.float64), found, False) or []
+        by_look = name_values(palette[found.codes].astype(np.float64), found, False)
+        if by_look is None:
+            return None
         if set(by_look) == {BLACK, WHITE} or np.unique(palette.sum(axis=1)).tolist() == [0, 3 * 255]:
             return by_look
         return [str(index) for index in found.codes]

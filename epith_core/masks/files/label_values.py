@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from epith_core.masks.files.classes import BLACK, WHITE
 from epith_core.masks.files.label_pixels import Codes
 
+Levels = NDArray[np.float64]
 _MOST_VALUES = 70_000
 _SAMPLE = 2048
 _FEW_VALUES = 16
@@ -43,7 +44,7 @@ def histogram(bands: Iterable[Codes]) -> Histogram | None:
     return Histogram(codes, np.bincount(places, all_counts).astype(np.float64), np.bincount(places, solid) > 0)
 
 
-def name_values(levels: NDArray[np.float64], found: Histogram, is_lossy: bool) -> list[str] | None:
+def name_values(levels: Levels, found: Histogram, is_lossy: bool) -> list[str] | None:
     """The class of each value, given as a row of `levels`; None if the picture is a photograph."""
     top = levels.max()
     is_fraction = top <= 1 and bool((levels % 1).any())
@@ -62,13 +63,19 @@ def name_values(levels: NDArray[np.float64], found: Histogram, is_lossy: bool) -
             return [_name(level, top * _NOISE / 2) for level in levels]
         anchors = levels[~is_edge]
     anchors = anchors[np.argsort(-anchors.sum(axis=1))]  # A shade half way goes to the brighter.
-    distances = np.abs(levels[:, None] - anchors).max(axis=2)
-    if is_noisy and found.counts[distances.min(axis=1) <= top * _NOISE].sum() < found.counts.sum() / 2:
-        return None
-    if is_noisy and len(anchors) > 2 and found.counts[found.is_solid].sum() < found.counts.sum() / 2:
+    if is_noisy and _is_photograph(levels, found, anchors, top * _NOISE):
         return None
     names = [_name(anchor, top * _NOISE, snap_black=is_noisy) for anchor in anchors]
     return [names[nearest] for nearest in np.square(levels[:, None] - anchors).sum(axis=2).argmin(axis=1)]
+
+
+def _is_photograph(levels: Levels, found: Histogram, anchors: Levels, noise: float) -> bool:
+    """In a mask, most pixels have a class's value, and nearly all the others are a blend of two."""
+    shares = found.counts / found.counts.sum()
+    is_near = np.abs(levels[:, None] - anchors).max(axis=2).min(axis=1) <= noise
+    is_stray = ((levels < anchors.min(axis=0) - noise) | (levels > anchors.max(axis=0) + noise)).any(axis=1)
+    is_stray |= np.ptp(levels, axis=1) > np.ptp(anchors, axis=1).max() + noise
+    return bool(shares[is_near].sum() < (0.5 if len(anchors) <= 2 else 0.8) or shares[is_stray].sum() > 0.03)
 
 
 def _solid_codes(band: Codes) -> Codes:
@@ -79,7 +86,7 @@ def _solid_codes(band: Codes) -> Codes:
     return np.unique(middle[solid])
 
 
-def _noisy_anchors(levels: NDArray[np.float64], found: Histogram, noise: float) -> NDArray[np.float64]:
+def _noisy_anchors(levels: Levels, found: Histogram, noise: float) -> Levels:
     """The commonest solid value of each cluster. Black and the brightest value count, however thin they are."""
     by_count = np.argsort(-found.counts)
     common = found.is_solid & (found.counts >= found.counts.sum() / 2000)

@@ -25,7 +25,7 @@ def read_geojson(path: Path) -> Drawing:
         raise InputError(f"{path.name} is nested more than {MAX_NESTING} levels deep, which no outline needs.")
     try:
         document = json.loads(content)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path.name} is not valid JSON in Unicode ({error}). Export it from QuPath again.") from error
     drawing = Drawing(path.name, from_bounds=True)
     try:

@@ -76,9 +76,17 @@ def _read_imagescope(root: Element, drawing: Drawing) -> None:
                 negative.append(shape)
             else:
                 positive.append(shape)
-                labels.append(region.get("Text", "").strip())
+                labels.append(_region_label(region))
+        # Some labs keep a class to a layer; others label the regions within one.
+        name, labels_differ = layer.get("Name", "").strip(), len(set(labels)) > 1
         for label, shape in zip(labels, without_smaller(positive, negative), strict=True):
-            drawing.add(layer.get("Name", "").strip() or label or f"Layer {layer.get('Id', '1')}", shape)
+            parts = [name, label] if labels_differ or not name else [name]
+            drawing.add(": ".join(filter(None, parts)) or f"Layer {layer.get('Id', '1')}", shape)
+
+
+def _region_label(region: Element) -> str:
+    texts = [region.get("Text", ""), *(attribute.get("Value", "") for attribute in region.iter("Attribute"))]
+    return next(filter(None, map(str.strip, texts)), "")
 
 
 def _region_shape(kind: str, points: NDArray[np.float64]) -> shapely.Geometry:

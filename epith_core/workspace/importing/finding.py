@@ -28,11 +28,12 @@ class Kind(Enum):
 
 
 _FOLDER_KINDS = {
-    **dict.fromkeys(["masks", "mask", "annotations", "gt"], Kind.MASK),
+    **dict.fromkeys(["masks", "mask", "annotations", "gt", "labelstr", "labelsts"], Kind.MASK),
     IGNORE_FOLDER: Kind.IGNORE,
     UNREVIEWED_FOLDER: Kind.UNREVIEWED,
 }
-_ROLE_FOLDERS = {*_FOLDER_KINDS, "images", "image", "slides"}
+_NNUNET_IMAGES = {"imagestr", "imagests"}
+_ROLE_FOLDERS = {*_FOLDER_KINDS, *_NNUNET_IMAGES, "images", "image", "slides"}
 _ENDING = re.compile(r"(?<=.)[-_ .](masks?|anno|annotations?|gt|ignore)$", re.IGNORECASE)
 _CLUTTER = re.compile(r"\.|~\$|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 # People bring these as images, and should hear why they cannot be used.
@@ -53,8 +54,11 @@ class Found:
     def keys(self) -> list[str]:
         """What its image may be called, likeliest first."""
         stem = stem_of(self.path.name)
-        bare = stem if self.kind == Kind.IMAGE else _ENDING.sub("", stem)
-        with_extension = self.kind != Kind.IMAGE and Path(bare).suffix.lower() in IMAGE_SUFFIXES
+        if self.kind == Kind.IMAGE:
+            is_nnunet = self.path.parent.name.casefold() in _NNUNET_IMAGES
+            return [name_key(stem.removesuffix("_0000") if is_nnunet else stem)]
+        bare = _ENDING.sub("", stem)
+        with_extension = Path(bare).suffix.lower() in IMAGE_SUFFIXES
         return list(dict.fromkeys(map(name_key, [stem, bare, *[stem_of(bare)] * with_extension])))
 
     @property

@@ -18,6 +18,7 @@ from epith_core.workspace.library import list_images
 
 _MASK_KINDS = (Kind.MASK, Kind.IGNORE, Kind.UNREVIEWED)
 _MAY_BE_A_MASK = {".png", ".bmp", ".tif", ".tiff"}
+_MOST_CLASSES_OF_A_NAMESAKE = 8
 _LARGEST_MASK_LOOKED_INTO_BYTES = 64 * 1024**2
 
 
@@ -52,15 +53,14 @@ class _Index:
         self.pairings: list[Pairing] = []
         self._by_name: dict[Hashable, list[Pairing]] = defaultdict(list)
         for found in images:
-            self._add(Pairing(found.path), enumerate([*found.places, ()]))
+            self._add(Pairing(found.path), found.keys, enumerate([*found.places, ()]))
         for image in earlier:
-            self._add(Pairing(image), [(3, ())])
+            self._add(Pairing(image), [name_key(stem_of(image.name))], [(3, ())])
 
-    def _add(self, pairing: Pairing, places: Iterable[tuple[int, tuple[str, ...]]]) -> None:
+    def _add(self, pairing: Pairing, keys: list[str], places: Iterable[tuple[int, tuple[str, ...]]]) -> None:
         self.pairings.append(pairing)
-        keys = {name_key(stem_of(pairing.name)), (name_key(pairing.name),)}
         for place in places:
-            for key in keys:
+            for key in [*keys, (name_key(pairing.name),)]:
                 self._by_name[place, key].append(pairing)
 
     def find(self, keys: Iterable[Hashable], places: Iterable[tuple[str, ...]]) -> tuple[int, list[Pairing]]:
@@ -111,11 +111,10 @@ def _looks_like_a_mask(path: Path, known_files: set[tuple[str, int]]) -> bool:
     if path.suffix.lower() not in _MAY_BE_A_MASK or not path.is_file():
         return False
     size = path.stat().st_size
-    return (
-        size < _LARGEST_MASK_LOOKED_INTO_BYTES
-        and (path.name, size) not in known_files
-        and BLACK in (_classes(path) or ())
-    )
+    if size > _LARGEST_MASK_LOOKED_INTO_BYTES or (path.name, size) in known_files:
+        return False
+    classes = _classes(path) or ()
+    return BLACK in classes and len(classes) <= _MOST_CLASSES_OF_A_NAMESAKE
 
 
 def _classes(path: Path) -> tuple[str, ...] | None:

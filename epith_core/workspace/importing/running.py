@@ -15,13 +15,11 @@ from epith_core.progress import Progress
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace import library
-from epith_core.workspace.grades import save_grade
 from epith_core.workspace.grids import mask_grid
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.importing.finding import Kind
 from epith_core.workspace.importing.pairing import Pairing, Plan, plan_import
 from epith_core.workspace.importing.request import ImportRequest
-from epith_core.workspace.truth import import_truth
 
 Report = Callable[[float, str], None]
 _SURVEY_SHARE = 0.15
@@ -109,17 +107,19 @@ class Import:
             self.outcome.notices.append(f"{pairing.name} is the same file as {image.name}, and is kept once.")
 
     def _update(self, image: Image, pairing: Pairing, roles: ClassRoles) -> None:
-        labels = pairing.labels
-        if (truth := self._truth(pairing, image, roles)) is not None:
-            import_truth(self._workspace, image.id, truth, self._author)
-            self.outcome.masks += 1
-        if labels.microns_per_pixel:
-            library.set_scale(self._workspace, [image.id], image.scale.overridden_by(Scale(labels.microns_per_pixel)))
-        if labels.case:
-            library.set_case(self._workspace, [image.id], labels.case)
-        if labels.grade:
-            save_grade(self._workspace, image.id, labels.grade, self._author)
+        labels, truth = pairing.labels, self._truth(pairing, image, roles)
+        scale = Scale(labels.microns_per_pixel)
+        library.label_image(
+            self._workspace,
+            image.id,
+            author=self._author,
+            scale=scale,
+            case=labels.case,
+            grade=labels.grade,
+            truth=truth,
+        )
         self.outcome.image_ids.append(image.id)
+        self.outcome.masks += truth is not None
 
     def _truth(self, pairing: Pairing, image: Image, roles: ClassRoles) -> Raster | None:
         """A refused mask leaves its image without one; it can be imported on its own once it is mended."""
