@@ -12,31 +12,39 @@ from epith_core.masks.raster import Bytes2D
 Pixels = NDArray[np.uint8]
 PREDICTION_COLOUR, TRUTH_COLOUR = (0, 190, 60), (0, 70, 255)
 _BLACK, _WHITE, _HATCH = (0, 0, 0), (255, 255, 255), (110, 110, 110)
+_NARROWEST_STRIP_PX = 600
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_outlines(tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | None) -> Pixels:
+    """All three have one shape. Where the truth is unknown, the tissue is hatched."""
+    picture, line_px = tissue.copy(), max(2, round(max(tissue.shape) / 500))
+    # One line lies inside its outline and the other outside, so both show where they agree.
+    if prediction is not None:
+        inside = is_epithelium(prediction)
+        picture[inside & _near(~inside, line_px)] = PREDICTION_COLOUR
+    if truth is not None:
+        known, inside = is_known(truth), is_epithelium(truth)
+        picture[~inside & known & _near(inside & known, line_px)] = TRUTH_COLOUR
+        if not known.all():
+            diagonals = np.add.outer(*(np.arange(side, dtype=np.int32) for side in known.shape))
+            picture[~known & (diagonals % (8 * line_px) < line_px // 2 + 1)] = _HATCH
+    return picture
 
 
 def draw_overlay(
     tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | None, units_per_pixel: float, unit: str
 ) -> Pixels:
-    """All three have one shape. The key and the bar go in a strip below, where they hide no tissue."""
-    picture, line_px = tissue.copy(), max(2, round(max(tissue.shape) / 500))
-    key = []
-    # One line lies inside its outline and the other outside, so both show where they agree.
-    if prediction is not None:
-        inside = is_epithelium(prediction)
-        picture[inside & _near(~inside, line_px)] = PREDICTION_COLOUR
-        key.append(("Prediction", PREDICTION_COLOUR))
-    if truth is not None:
-        known, inside = is_known(truth), is_epithelium(truth)
-        picture[~inside & known & _near(inside & known, line_px)] = TRUTH_COLOUR
-        key.append(("Ground truth", TRUTH_COLOUR))
-        if not known.all():
-            diagonals = np.add.outer(*(np.arange(side, dtype=np.int32) for side in known.shape))
-            picture[~known & (diagonals % (8 * line_px) < line_px // 2 + 1)] = _HATCH
-            key.append(("Unknown", _HATCH))
-    width = max(picture.shape[1], 600)
-    picture = np.pad(picture, ((0, 0), (0, width - picture.shape[1]), (0, 0)), constant_values=255)
-    return np.concatenate([picture, _strip(width, key, units_per_pixel, unit)])
+    """The outlines, with the key and the bar in a strip below, where they hide no tissue."""
+    shown = {
+        ("Prediction", PREDICTION_COLOUR): prediction is not None,
+        ("Ground truth", TRUTH_COLOUR): truth is not None,
+        ("Unknown", _HATCH): truth is not None and not is_known(truth).all(),
+    }
+    width = max(tissue.shape[1], _NARROWEST_STRIP_PX)
+    padding = (0, 0), (0, width - tissue.shape[1]), (0, 0)
+    picture = np.pad(draw_outlines(tissue, prediction, truth), padding, constant_values=255)
+    return np.concatenate([picture, _strip(width, [entry for entry in shown if shown[entry]], units_per_pixel, unit)])
 
 
 def scale_bar(width_px: int, units_per_pixel: float, unit: str) -> tuple[int, str]:
