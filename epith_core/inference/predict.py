@@ -30,6 +30,8 @@ from epith_core.scale import SLIDE_PIXELS, is_slide
 
 SCALE_TOLERANCE = 0.025
 READ_WHOLE_PIXELS = SLIDE_PIXELS // 4
+SLIDE_WINDOW_PIXELS = 1920**2
+"""Under 4 mm a side for the default model. More tissue than that takes no more memory."""
 MOST_READERS = 12
 
 
@@ -92,19 +94,19 @@ class _Segmentation:
         self._stride = runner.model.network.output_stride
         self._raster = Raster(size.reduced(self._stride))
         self._tiling = Tiling.of(size, runner.model.network)
-        if not is_slide(image.size) and size.area <= READ_WHOLE_PIXELS:
+        self._most_pixels = runner.most_pixels
+        if is_slide(image.size):
+            self._most_pixels = min(runner.most_pixels, SLIDE_WINDOW_PIXELS)
+        elif size.area <= READ_WHOLE_PIXELS:
             # Finding the tissue then needs no second decoding of the file.
-            image, microns_per_pixel, downsample = (
-                self._read_whole(image, downsample),
-                microns_per_pixel * downsample,
-                1,
-            )
+            image = self._read_whole(image, downsample)
+            microns_per_pixel, downsample = microns_per_pixel * downsample, 1
         self._image, self._downsample = image, downsample
         self._brightest = brightest_value(image, runner.model.card)
         self._tissue = find_tissue(image, microns_per_pixel, readers)
 
     def run(self, tiles_ahead: int, progress: Progress) -> Raster:
-        cell_px, most_pixels = self._tiling.cell_px, self._runner.most_pixels
+        cell_px, most_pixels = self._tiling.cell_px, self._most_pixels
         wanted = self._tissue.touched(self._tiling.image.size.reduced(cell_px), self._downsample * cell_px)
         total, left = int(wanted.sum()), int(wanted.sum())
         while left:
@@ -147,7 +149,6 @@ class _Segmentation:
     def _segment(self, tile: Box, pixels: Pixels) -> None:
         cells, window = (box.scaled(1 / self._stride) for box in (tile, self._tiling.window(tile)))
         rows, columns = cells.slices_in(window)
-        probability = self._runner.probability(
-            pixels, Box(columns.start, rows.start, columns.stop, rows.stop), self._brightest
-        )
+        in_window = Box(columns.start, rows.start, columns.stop, rows.stop)
+        probability = self._runner.probability(pixels, in_window, self._brightest)
         self._raster.write(cells, probability * self._tissue.read(cells, self._downsample * self._stride))

@@ -19,7 +19,7 @@ from epith_core.networks.colour import CENTRE, SPREAD, network_input
 from epith_core.networks.model_file import Model
 
 PROCESSOR_BYTES = 512 * 1024**2
-GPU_BYTES = 2 * 1024**3
+GPU_BYTES = 1024**3
 SLIDING_WINDOW_PIXELS = 200**2
 """On a processor a sliding window takes a minute a megapixel, so small tiles keep progress and cancelling prompt."""
 LARGEST_MEAN_ERROR = 0.01
