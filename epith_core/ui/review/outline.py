@@ -6,6 +6,7 @@ from epith_core.masks.metrics import Confusion
 from epith_core.masks.raster import Raster
 from epith_core.store.tables import Image, Job, Prediction
 from epith_core.ui.context import reviewer, workspace
+from epith_core.ui.metrics.labels import METRIC_LABELS
 from epith_core.ui.review.visit import OpenImage
 from epith_core.ui.text import plain
 from epith_core.workspace import jobs
@@ -22,15 +23,6 @@ CLEAN_UPS = {
     "none": "None",
     "epithnet": "EpithNet: largest, Bézier-smoothed",
     "breast-unet": "Breast U-Net: drop specks, dilate",
-}
-METRIC_LABELS = {
-    "jaccard": "Jaccard",
-    "dice": "Dice",
-    "pixel_accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "mean_iou": "Mean IoU",
-    "fw_iou": "Weighted IoU",
 }
 
 
@@ -108,6 +100,7 @@ def _settings(scene: Scene, prediction: Prediction) -> None:
         st.session_state.update({key: saved.threshold, "clean_up": SAVED})
 
     st.session_state.setdefault(key, saved.threshold)
+    st.session_state.setdefault("clean_up", SAVED)
     st.slider("Threshold", 0.01, 0.99, step=0.01, key=key, persist_state="session")
     st.selectbox("Clean-up", CLEAN_UPS, format_func=CLEAN_UPS.__getitem__, key="clean_up", persist_state="session")
     if scene.settings(prediction) != saved:

@@ -19,8 +19,8 @@ from epith_core.ui.review.events import catch_up
 from epith_core.ui.review.grade import grade_panel
 from epith_core.ui.review.heading import heading, navigation, reviewed_share
 from epith_core.ui.review.history import history_tab, other_drafts
-from epith_core.ui.review.outline import outline_tab, prediction_job, scene_for
-from epith_core.ui.review.visit import Visit, current_visit
+from epith_core.ui.review.outline import is_blind, outline_tab, prediction_job, scene_for
+from epith_core.ui.review.visit import OpenImage, Visit, current_visit
 from epith_core.ui.text import plain, show_error
 from epith_core.ui.viewer.component import Extras, is_mounted, viewer
 from epith_core.ui.viewer.shapes import Shape
@@ -30,6 +30,7 @@ from epith_core.workspace.originals import open_source
 
 STYLE = Path(__file__).with_name("review.css")
 PANEL_WIDTH = 290
+TAB_KEY = "review_tab"
 
 
 def review_screen() -> None:
@@ -97,7 +98,11 @@ def _review(visit: Visit, image: Image, stage: DeltaGenerator, panel: DeltaGener
             if opened.sheet:
                 opened.sheet.draw(scene, draft.revision, visit.link)
 
-    show_viewer()
+    # The viewer goes first, unless it has to wait for the measurements that it draws.
+    measuring = st.session_state.get(TAB_KEY) == "Measure"
+    if not measuring:
+        opened.suggestion = None
+        show_viewer()
     with panel:
         heading(image, draft, visit.queue)
         navigation(visit)
@@ -108,9 +113,28 @@ def _review(visit: Visit, image: Image, stage: DeltaGenerator, panel: DeltaGener
             if has_regions:
                 reviewed_share(image, mask)
             approval_panel(visit)
-        outline, history = st.tabs(["Outline", "History"], key="review_tab", on_change="rerun")
+        outline, measure, history = st.tabs(["Outline", "Measure", "History"], key=TAB_KEY, on_change="rerun")
         with outline:
             outline_tab(scene, draft, mask, opened, job)
         if history.open:
             with history:
                 history_tab(scene, opened)
+    if measuring:
+        with measure:
+            shapes = _measure_tab(image, opened)
+        show_viewer(shapes)
+
+
+def _measure_tab(image: Image, opened: OpenImage) -> Sequence[Shape]:
+    from epith_core.ui.grading.panel import Measured, measure_panel  # It loads plotly.
+
+    measured, click, opened.click = Measured(), opened.click, None
+    try:
+        if is_blind() and image.truth_version_id is None:
+            st.info("While the prediction is hidden, only an approved outline can be measured.")
+        else:
+            measured = measure_panel(image, click)
+    except EpithError as error:
+        show_error(error)
+    opened.suggestion = measured.suggestion
+    return measured.shapes

@@ -20,9 +20,9 @@ from epith_core.workspace.review.scene import Scene
 
 MODES = {"Lasso": "freedraw", "Polygon": "polygon", "Rectangle": "rect"}
 HINTS = {
-    "Lasso": "Draw around the area.",
-    "Polygon": "Click each corner, then the first again.",
-    "Rectangle": "Drag from corner to corner.",
+    "Lasso": "Draw around the area",
+    "Polygon": "Click each corner, then the first again,",
+    "Rectangle": "Drag from corner to corner",
 }
 COLOURS = {"Add": "#0069ff", "Erase": "#ff3b30"}
 LARGEST_CANVAS = Size(2000, 1200)
@@ -58,7 +58,8 @@ class Sheet:
         from epith_core.masks.tools.polygons import DrawnPolygon, redraw
 
         drawing = st.session_state.get(self.key, {}).get("drawing")
-        if not drawing or (objects := drawing["raw"]["objects"]) == self.saved:
+        objects = [shape for shape in drawing["raw"]["objects"] if corners_of(shape) is not None] if drawing else []
+        if not drawing or objects == self.saved:
             return
         scene, gesture_id, step = self.scene, uuid4().hex, self.scene.image.mask_downsample
         if self.original is None:
@@ -83,13 +84,13 @@ class Sheet:
         with st.container(horizontal=True, vertical_alignment="center", key="shapes-bar"):
             mode, effect = _choice("Shape", list(MODES)), _choice("Effect", list(COLOURS))
             st.button("Done", type="primary", on_click=link.after_saving, args=("close-shapes",))
-            st.caption(f"{HINTS[mode]} Edit, on the right, adjusts a shape.")
+            st.caption(f"{HINTS[mode]} to {effect.lower()}. The pencil adjusts a shape.")
         if self.backdrop is None or self.backdrop[0] != (scene.shown, revision):
             self.backdrop = (scene.shown, revision), self._backdrop(scene)
         with st.container(key="shapes-canvas", horizontal_alignment="center"):
             st_canvas(
                 fill_color=f"{COLOURS[effect]}30",
-                stroke_width=1,
+                stroke_width=1 if mode == "Rectangle" else 2,  # A rectangle is offset by half of it.
                 stroke_color=COLOURS[effect],
                 background_image=self.backdrop[1],
                 width=self.size.width,

@@ -46,7 +46,7 @@ class Link:
         """Each once, in order, however many runs were cut short."""
         for event in msgspec.convert(st.session_state.get(KEY, {}).get("events") or [], list[Event]):
             if event.session == self.session and event.sequence > self.handled:
-                self.handled, self.request = event.sequence, None
+                self.handled = event.sequence
                 yield event
 
     def after_saving(self, name: str, **details: Any) -> None:

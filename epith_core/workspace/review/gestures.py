@@ -8,7 +8,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from epith_core.errors import InputError
 from epith_core.geometry import Box
 from epith_core.masks.components import object_at
 from epith_core.masks.raster import Raster
@@ -105,25 +104,35 @@ class Fill(Gesture, tag="fill", frozen=True):
         return tidy.fill_hole_at(scene.desk.working_mask(), *_pixel(scene, self.point))
 
 
-class Tidy(Gesture, tag="tidy", frozen=True):
+class InBox(Gesture, frozen=True):
+    box: Edges
+
+    def __post_init__(self) -> None:
+        if self.box[0] > self.box[2] or self.box[1] > self.box[3]:
+            raise ValueError("A box goes from its top left corner to its bottom right")
+
+    def mask_box(self, scene: Scene) -> Box:
+        box = Box.covering(*(edge / scene.image.mask_downsample for edge in self.box))
+        return box.intersect(scene.image.mask_size.box)
+
+
+class Tidy(InBox, tag="tidy", frozen=True):
     """Fills the small holes in a box or, with `erase`, removes its specks."""
 
-    box: Edges
     max_area: Annotated[float, Meta(gt=0)]
     erase: bool = False
 
     def patch(self, scene: Scene) -> Raster:
-        box, tool = _box(scene, self.box), tidy.remove_specks if self.erase else tidy.fill_holes
+        box, tool = self.mask_box(scene), tidy.remove_specks if self.erase else tidy.fill_holes
         return tool(scene.desk.working_mask(box.grow(1)), box, self.max_area / scene.image.mask_downsample**2)
 
 
-class Reviewed(Gesture, tag="reviewed", frozen=True):
-    box: Edges
+class Reviewed(InBox, tag="reviewed", frozen=True):
     erase: bool = False
 
     def patch(self, scene: Scene) -> Raster:
         value = operations.MARK_UNREVIEWED if self.erase else operations.MARK_REVIEWED
-        return brush.rectangle(scene.image.mask_size, _box(scene, self.box), value)
+        return brush.rectangle(scene.image.mask_size, self.mask_box(scene), value)
 
 
 class Undo(Gesture, tag="undo", frozen=True):
@@ -155,9 +164,3 @@ def _on_mask(scene: Scene, points: Sequence[Point]) -> list[brush.Point]:
 def _pixel(scene: Scene, point: Point) -> tuple[int, int]:
     step = scene.image.mask_downsample
     return int(point[0] // step), int(point[1] // step)
-
-
-def _box(scene: Scene, edges: Edges) -> Box:
-    if edges[0] > edges[2] or edges[1] > edges[3]:
-        raise InputError("A box goes from its top left corner to its bottom right.")
-    return Box.covering(*(edge / scene.image.mask_downsample for edge in edges)).intersect(scene.image.mask_size.box)

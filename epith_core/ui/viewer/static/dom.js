@@ -10,6 +10,11 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+/** Setting an attribute, even to what it is, has the browser work out styles again. */
+export function setState(node, name, value) {
+  if (node.dataset[name] !== value) node.dataset[name] = value;
+}
+
 /** A Material symbol, from the font that Streamlit serves. */
 export const icon = (name) => element("span", { class: "ev-icon", "aria-hidden": "true", translate: "no" }, name);
 

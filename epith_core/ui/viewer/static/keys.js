@@ -4,6 +4,7 @@ import { actions, isAvailable, layers, tools } from "./registry.js";
 
 const FIELDS = "textarea, select, [contenteditable], [role=dialog], [role=listbox], " +
   "input:not([type=range], [type=checkbox], [type=radio])";
+const CLOSED_LIST = "[role=combobox][aria-expanded=false]:not([role=dialog] *)";
 const SLIDERS = "input[type=range], [role=slider]";
 
 /** Such as "B", "?", "Enter" or "Ctrl+Shift+Z". Command counts as Ctrl. */
@@ -19,7 +20,10 @@ export function listenToKeys(viewer) {
   addEventListener("pointerdown", () => (tabbing = false), true);
 
   function isOurs(event) {
-    if (!viewer.root.isConnected || event.composedPath()[0].closest?.(FIELDS)) return false;
+    const [target] = event.composedPath();
+    // A list keeps the focus after a choice with the mouse, and would take the next key for a search.
+    const isLeftOver = !tabbing && target.matches?.(CLOSED_LIST);
+    if (!viewer.root.isConnected || (target.closest?.(FIELDS) && !isLeftOver)) return false;
     if (event.key.startsWith("Arrow") && event.target.closest?.(SLIDERS)) return false;
     return !(tabbing && /^(Enter| |Arrow.*)$/.test(event.key));
   }
@@ -48,6 +52,8 @@ export function listenToKeys(viewer) {
     if (event.key && isOurs(event) && press(event)) swallow(event);
   }, true);
   addEventListener("keyup", (event) => {
+    const leavesField = /^(Enter|Escape)$/.test(event.key) && event.target.matches?.(".st-key-review-panel input");
+    if (leavesField && !tabbing) event.target.blur();
     if (event.key !== " " && event.key !== "Alt") return;
     viewer.pointer.hold(event.key, false);
     if (isOurs(event)) swallow(event);

@@ -1,6 +1,6 @@
 // The canvas over the image: the layers, Python's shapes, and previews of strokes that are not yet in the layers.
 
-import { element, preferences } from "./dom.js";
+import { element, preferences, setState } from "./dom.js";
 import { isAvailable, layers } from "./registry.js";
 import { Shapes } from "./shapes.js";
 import { LayerTiles } from "./tiles.js";
@@ -66,7 +66,7 @@ export class Overlay {
     for (const stroke of [...this.merging, ...this.viewer.unsent, this.viewer.pointer.preview]) {
       if (stroke?.colour) drawPreview(context, stroke, scale);
     }
-    root.dataset.overlays = waiting ? "loading" : "ready";
+    setState(root, "overlays", waiting ? "loading" : "ready");
     this.#load();
   }
 

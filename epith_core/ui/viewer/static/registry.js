@@ -7,6 +7,7 @@
  *   gesture({points, radius, erase, shift}): what to send. It is also previewed, in `colour(gesture)`.
  *   route: where gestures go, if not to /gestures. The answer is a draft's state.
  *   finish(viewer, gesture): in place of sending.
+ *   onOpen(viewer), onDraft(viewer, answer): after a new image is opened, and after any gesture on it is answered.
  *   options(viewer): an element for the toolbar while the tool is chosen.
  */
 export const tools = [];

@@ -48,6 +48,7 @@ export class Stage {
     this.osd.addHandler("update-viewport", () => {
       this.#remember();
       onDraw();
+      onLoading(!this.osd.world.getItemAt(0)?.getFullyLoaded());
     });
     this.osd.addHandler("open", () => {
       this.show(recall(sessionStorage, this.#viewKey));

@@ -1,7 +1,7 @@
 // The viewer as a whole. There is one for the page's lifetime, so Streamlit's reruns cannot disturb it.
 
 import { Controls } from "./controls.js";
-import { element, prefer, preferences } from "./dom.js";
+import { element, prefer, preferences, setState } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { flushShapesCanvas, Link } from "./link.js";
 import { Outbox } from "./outbox.js";
@@ -70,7 +70,8 @@ export class Viewer {
       this.requestId = data.request.id;
       this.emitWhenSaved(data.request.name, data.request.details);
     }
-    if (!isAvailable(this.tool, this)) this.tool = tools[0];
+    // Shapes are there to be clicked, which a brush would take for a dab.
+    if (!isAvailable(this.tool, this) || (data.shapes.length && !previous.shapes.length)) this.tool = tools[0];
     if (data.predictingJob) this.#awaitPrediction();
     this.refresh();
   }
@@ -173,6 +174,7 @@ export class Viewer {
     this.overlay.clear();
     this.stage.open(this.data.image);
     this.outbox.adopt();
+    for (const tool of tools) tool.onOpen?.(this);
   }
 
   #viewChanged() {
@@ -182,7 +184,7 @@ export class Viewer {
   }
 
   #tilesLoading(loading) {
-    this.root.dataset.tiles = loading ? "loading" : "ready";
+    setState(this.root, "tiles", loading ? "loading" : "ready");
     if (loading || this.prefetched || !this.data.nextImage) return;
     this.prefetched = true;
     setTimeout(() => this.data.nextImage && this.stage.prefetch(this.data.nextImage), 200);
@@ -193,6 +195,7 @@ export class Viewer {
     this.#answers += 1;
     this.overlay.merging.push(entry);
     this.#takeDraft(answer);
+    for (const tool of tools) tool.onDraft?.(this, answer);
   }
 
   #takeDraft(draft) {
@@ -236,6 +239,7 @@ export class Viewer {
           this.predictionId = progress.predictionId;
           this.shown = { ...this.shown, prediction_id: progress.predictionId };
           this.refresh();
+          this.overlay.draw();
           this.emit("changed");
         }
       }

@@ -1,0 +1,176 @@
+"""The Review screen in Chromium, at 1366 × 768: opening, frame rate, strokes, and moving on."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.giant_slide import giant_slide
+from benchmarks.mosaic import tissue_mosaic
+from epith_core.geometry import Size
+from epith_core.store.tables import Image
+from epith_core.training.folders import data_folder
+from epith_core.workspace import jobs
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.models import current_model, find_model
+from epith_core.workspace.predicting import predict_image, queue_prediction
+from epith_core.workspace.predictions import find_prediction, predicted_mask
+from tests.browser.review_page import READY, ReviewPage
+from tests.browser.server import LAPTOP, Server, launch_chromium
+from tests.samples import write_png
+
+STROKES = 15
+STOPWATCH = """([event, selector]) => {
+  const frame = () => new Promise(requestAnimationFrame);
+  window.stopwatch = new Promise((resolve) => addEventListener(event, async ({ timeStamp }) => {
+    const viewer = document.querySelector(".epith-viewer")?.viewer, before = viewer?.query() + viewer?.draft.revision;
+    const isDone = ({ viewer } = {}) => viewer && viewer.query() + viewer.draft.revision !== before;
+    do await frame(); while (!isDone(document.querySelector(selector) ?? {}));
+    resolve(performance.now() - timeStamp);
+  }, { once: true, capture: true }));
+}"""
+FLIGHT = """async ({ viewer: { stage } }, zooms) => {
+  let draws = 0;
+  const count = () => (draws += 1), start = await new Promise(requestAnimationFrame), seconds = 3;
+  stage.osd.addHandler("update-viewport", count);
+  for (let last = start; last < start + 1000 * seconds; ) {
+    const now = await new Promise(requestAnimationFrame), turn = (now - start) / 1000, step = now - last;
+    if (zooms) stage.viewport.zoomBy(2 ** ((turn % 3 < 1.5 ? -1 : 1) * step / 350), null, true);
+    else stage.drag(-0.7 * step * Math.cos(turn), -0.7 * step * Math.sin(turn));
+    last = now;
+  }
+  stage.osd.removeHandler("update-viewport", count);
+  return (1000 * draws) / (performance.now() - start);
+}"""
+
+
+def fill(workspace: Workspace) -> list[Image]:
+    """The two slides and then the pictures, all predicted."""
+    giant = workspace.home.parent / "giant.tif"
+    files = [data_folder() / "slides" / "oesophagus.tiff", giant if giant.exists() else giant_slide(giant)]
+    images = []
+    for file in [*files, *sorted((data_folder() / "squamous" / "test" / "images").iterdir())]:
+        images.append(add_image(workspace, examine(workspace, file), author="benchmark", batch="", in_place=True))
+        predict_image(workspace, current_model(workspace), images[-1].id)
+    return images
+
+
+def timed_key(review: ReviewPage, key: str) -> float:
+    """Milliseconds from a key to every tile and outline of what it asks for."""
+    review.page.evaluate(STOPWATCH, ["keydown", READY])
+    review.press(key)
+    return review.page.evaluate("stopwatch")
+
+
+def timed_strokes(review: ReviewPage) -> list[float]:
+    """Milliseconds from lifting the pen to the saved and merged outline. Strokes are 200 screen pixels long."""
+    times = []
+    for number in range(STROKES):
+        review.page.evaluate(STOPWATCH, ["pointerup", READY])
+        left, top = 200 + 37 * number, 200 + 23 * number
+        review.drag([(left + 20 * step, top + step**2 / 2) for step in range(11)])
+        times.append(review.page.evaluate("stopwatch"))
+    for _ in times:
+        review.press("Control+z")
+    review.ready()
+    return times
+
+
+def on_epithelium(workspace: Workspace, image: Image) -> tuple[float, float]:
+    """The middle of the chunk with the most outline in it."""
+    mask = predicted_mask(workspace, find_prediction(workspace, image.id, current_model(workspace).content_hash))
+    box = mask.chunk_box(max(mask.chunks, key=lambda key: len(mask.chunks[key]))).scaled(image.mask_downsample)
+    return (box.left + box.right) / 2, (box.top + box.bottom) / 2
+
+
+def slide(review: ReviewPage, workspace: Workspace, image: Image, busy_with: Image) -> None:
+    print(f"{image.name}, {image.width:,} × {image.height:,}")
+    review.idle()
+    report("  opened from the image before it, all tiles and outlines", [timed_key(review, "p")])
+    review.open(image.id)
+    report("  opened by its address in a new page", [review.page.evaluate("performance.now()")])
+    review.press("b")
+    review.drag([(500, 400)])
+    review.ready().idle()
+    report("  stroke at overview", timed_strokes(review))
+    view = *on_epithelium(workspace, image), image.microns_per_pixel
+    for motion in ("pan", "zoom"):
+        review.show(*view)
+        print(f"  {motion}, both outlines on: {review.viewer.evaluate(FLIGHT, motion == 'zoom'):.0f} fps")
+    review.show(*view)
+    report("  stroke at ×10", timed_strokes(review))
+    job = queue_prediction(workspace, [busy_with.id], find_model(workspace, "epithnet-mc"))
+    while jobs.get_job(workspace, job.id).progress == 0:
+        time.sleep(0.1)
+    report("  stroke at ×10 while a slide is segmented", timed_strokes(review))
+    if jobs.get_job(workspace, job.id).state != jobs.State.RUNNING:
+        raise RuntimeError("The job ended before the strokes did.")
+    jobs.cancel(workspace, job.id)
+    while jobs.get_job(workspace, job.id).state in jobs.ACTIVE:
+        time.sleep(0.1)
+    jobs.dismiss(workspace, job.id)
+    review.press("Home")
+
+
+def pictures(review: ReviewPage, images: list[Image]) -> None:
+    review.open(images[0].id)
+    for label, key in (("next picture", "n"), ("approve and next", "Enter")):
+        times = []
+        for _ in images[1::2]:
+            review.page.wait_for_timeout(700)
+            times.append(timed_key(review, key))
+        report(label, times)
+
+
+def uploads(review: ReviewPage, workspace: Workspace) -> None:
+    page, times, mosaic = review.page, [], tissue_mosaic(Size(3000, 1000))
+    for number in range(3):
+        file = write_png(workspace.home.parent / "upload.png", mosaic[:, number * 1000 : (number + 1) * 1000])
+        known = len(image_ids(workspace))
+        page.get_by_role("link", name="Images").click()
+        page.wait_for_timeout(1000)
+        link = page.get_by_role("link", name="Review", exact=True).first.bounding_box()
+        started = time.perf_counter()
+        page.get_by_test_id("upload-files").set_input_files(file)
+        while len(ids := image_ids(workspace)) == known:
+            time.sleep(0.02)
+        page.mouse.click(link["x"] + 5, link["y"] + 5)
+        outlined = f"{READY}[data-image='{max(ids)}'] button[aria-label=Prediction]:not([hidden])"
+        page.wait_for_function("selector => document.querySelector(selector)", arg=outlined)
+        times.append(1000 * (time.perf_counter() - started))
+        review.idle()
+        delete_image(workspace, max(ids))
+    report("1-megapixel upload to its outline in Review", times)
+
+
+def report(label: str, milliseconds: list[float]) -> None:
+    spread = f" (median of {len(milliseconds)}, slowest {max(milliseconds):.0f})" if len(milliseconds) > 1 else ""
+    print(f"{label}: {statistics.median(milliseconds):.0f} ms{spread}", flush=True)
+
+
+def main(folder: Path, parts: list[str]) -> None:
+    with closing(Workspace.open(folder / "home")) as workspace:
+        oesophagus, giant, *rest = fill(workspace)
+        with Server(workspace.home) as server, sync_playwright() as playwright:
+            review = ReviewPage(launch_chromium(playwright).new_page(viewport=LAPTOP), server).open(rest[0].id)
+            review.page.wait_for_timeout(4000)  # The workers load their model.
+            if "slides" in parts:
+                for image in (giant, oesophagus):
+                    slide(review, workspace, image, busy_with=giant)
+            if "pictures" in parts:
+                pictures(review, rest)
+                uploads(review, workspace)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["slides", "pictures"])
+    parser.add_argument("--folder", type=Path, help="keep the slide and the predictions here, for the next run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options.folder or Path(scratch), [options.only] if options.only else ["slides", "pictures"])
