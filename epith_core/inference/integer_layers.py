@@ -14,8 +14,10 @@ from torch.nn import functional
 from epith_core.inference.folding import folded
 from epith_core.inference.winograd import TAPS, WinogradConv
 
-LARGEST_WEIGHT = 63
-"""Processors without VNNI add pairs of products in 16 bits, which 8-bit weights could overflow."""
+LARGEST_PAIR = 126
+"""Processors without VNNI add the products of two neighbouring channels in 16 bits, which more could overflow."""
+DEEPEST_HEADROOM = 2.5
+"""Real tissue excites the first layer about as much as the probe does, and the last ones two or three times as much."""
 RELU, LINEAR = 0.0, 1.0
 """An activation is given by its slope below zero."""
 
@@ -83,7 +85,11 @@ class IntegerLayers:
     """Packs each layer's weights the first time it runs, when the scales of its input are known."""
 
     def __init__(self, ranges: dict[nn.Module, tuple[float, float]]) -> None:
-        self._ranges = ranges
+        headrooms = torch.linspace(1, DEEPEST_HEADROOM, len(ranges)).tolist()
+        self._ranges = {
+            layer: (least * headroom, most * headroom)
+            for (layer, (least, most)), headroom in zip(ranges.items(), headrooms, strict=True)
+        }
         self._convs: dict[nn.Module, _Conv] = {}
 
     def conv(self, layer: nn.Module, features: Features, slope: float, plus: Features | None = None) -> Features:
@@ -109,8 +115,12 @@ class _Conv:
         self._step = (span[1] - span[0]) / 255
         self._zero = round(-span[0] / (span[1] - span[0]) * 255)
         self._scale, self._zeros = torch.full_like(conv.bias, self._step), torch.full_like(conv.bias, self._zero)
-        weights = self._pack(conv.weight * features.scale[:, None, None], features)
-        self._bias = conv.bias - weights.sum((2, 3)) @ features.zero - (plus.zero * plus.scale if plus else 0)
+        exact = conv.weight * features.scale[:, None, None]
+        rounded, typical = self._pack(exact, features).sum((2, 3)), features.values.float().mean((0, 1))
+        # The bias makes up for the rounded weights, so that a typical input gives just what it should.
+        self._bias = conv.bias + exact.sum((2, 3)) @ (typical - features.zero) - rounded @ typical
+        if plus:
+            self._bias -= plus.zero * plus.scale
 
     def __call__(self, features: Features, plus: Features | None) -> Features:
         return Features(self._run(features, plus), self._scale, self._zeros)
@@ -171,7 +181,8 @@ def _rounded(weights: Tensor) -> tuple[Tensor, Tensor]:
     Each weight takes over the rounding error of the one before. Neighbouring inputs are alike and none is negative,
     so these errors cancel, where plain rounding would shift the whole output.
     """
-    steps = weights.abs().amax((1, 2, 3)).clamp(min=1e-12) / LARGEST_WEIGHT
+    pairs = 2 * weights if weights.shape[1] % 4 else weights[:, ::2] + weights[:, 1::2]
+    steps = torch.maximum(pairs.abs().amax((1, 2, 3)), weights.abs().amax((1, 2, 3))).clamp(min=1e-12) / LARGEST_PAIR
     totals = (weights.flatten(1) / steps[:, None]).cumsum(1).round()
     return functional.pad(totals, (1, 0)).diff().to(torch.int8).view(weights.shape), steps
 
