@@ -32,7 +32,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download CSV",
         lambda: metrics_csv(workspace()),
-        "epith_metrics.csv",
+        "epith-metrics.csv",
         "text/csv",
         on_click="ignore",
         type="primary",

@@ -23,6 +23,7 @@ class Status(StrEnum):
 class Order(StrEnum):
     IMPORTED = "imported"
     NEWEST = "newest"
+    """The latest import first, and each import in its own order."""
     NAME = "name"
     LEAST_SURE = "least-sure"
 
@@ -53,8 +54,8 @@ def is_current_prediction() -> ColumnElement[bool]:
     )
 
 
-def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str]:
-    """Each image with its status, in which only that model's prediction counts."""
+def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, int]:
+    """Each image with its status and the id of that model's prediction, if any."""
     has_draft = exists().where(
         Draft.image_id == Image.id,
         Draft.position > 0,
@@ -66,7 +67,7 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str]:
         (Prediction.id.is_not(None), Status.PREDICTED.value),
         else_=Status.NEW.value,
     )
-    query = select(Image, status.label("status")).outerjoin(
+    query = select(Image, status.label("status"), Prediction.id).outerjoin(
         Prediction, and_(is_current_prediction(), Prediction.model_hash == model_hash)
     )
     if search := wanted.search.strip():
@@ -77,7 +78,7 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str]:
         query = query.where(func.coalesce(Image.grade, NO_GRADE).in_(wanted.grades))
     orders: dict[Order, list[Any]] = {
         Order.IMPORTED: [],
-        Order.NEWEST: [Image.id.desc()],
+        Order.NEWEST: [func.min(Image.id).over(partition_by=Image.batch).desc()],
         Order.NAME: [func.lower(Image.name)],
         Order.LEAST_SURE: [Prediction.uncertainty.desc().nulls_last()],
     }

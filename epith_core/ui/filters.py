@@ -8,8 +8,8 @@ from epith_core.grading.grades import Grade
 from epith_core.store.images import NO_GRADE, ImageFilter, Order, Status
 
 ORDER_LABELS = {
+    Order.NEWEST: "Latest import first",
     Order.IMPORTED: "Oldest first",
-    Order.NEWEST: "Newest first",
     Order.NAME: "By name",
     Order.LEAST_SURE: "Least sure first",
 }
@@ -22,7 +22,7 @@ def current_filter() -> ImageFilter:
         state.get("filter_search", ""),
         tuple(state.get("filter_statuses", ())),
         tuple(state.get("filter_grades", ())),
-        state.get("filter_order", Order.IMPORTED),
+        state.get("filter_order", Order.NEWEST),
     )
 
 
@@ -39,4 +39,4 @@ def filter_bar() -> ImageFilter:
 
 
 def order_box() -> None:
-    st.selectbox("Order", list(Order), key="filter_order", format_func=ORDER_LABELS.__getitem__, **KEPT)
+    st.selectbox("Order", ORDER_LABELS, key="filter_order", format_func=ORDER_LABELS.__getitem__, **KEPT)

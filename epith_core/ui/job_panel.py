@@ -1,10 +1,11 @@
 """Progress bars for jobs under way, and what finished ones have to tell."""
 
+import time
 from collections.abc import Callable
 
 import streamlit as st
 
-from epith_core.store.tables import Job
+from epith_core.store.tables import Job, now
 from epith_core.ui.context import workspace
 from epith_core.ui.lines import show_lines
 from epith_core.ui.text import plain
@@ -12,6 +13,16 @@ from epith_core.workspace import jobs
 from epith_core.workspace.jobs import ACTIVE, State
 
 REFRESH_SECONDS = 0.5
+QUICK_SECONDS = 0.7
+
+
+def wait_for_new_jobs(*kinds: str) -> None:
+    """A small upload is done within moments. Drawing the page once, afterwards, is quicker than drawing each stage."""
+    while any(
+        job.state in ACTIVE and 0 <= (now() - job.created_at).total_seconds() < QUICK_SECONDS
+        for job in jobs.open_jobs(workspace(), *kinds)
+    ):
+        time.sleep(0.02)
 
 
 def job_panel(*kinds: str, details: Callable[[Job], None] | None = None) -> None:

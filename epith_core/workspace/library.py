@@ -42,6 +42,7 @@ class Candidate:
 class Listed:
     image: Image
     status: Status
+    prediction_id: int | None
 
 
 def examine(workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None) -> Candidate:
@@ -136,7 +137,8 @@ def list_images(
 ) -> list[Listed]:
     query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash)
     with workspace.database.read() as session:
-        return [Listed(image, Status(status)) for image, status in session.execute(query.offset(offset).limit(limit))]
+        rows = session.execute(query.offset(offset).limit(limit))
+        return [Listed(image, Status(status), prediction_id) for image, status, prediction_id in rows]
 
 
 def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[int]:

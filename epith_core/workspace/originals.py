@@ -5,8 +5,6 @@ import shutil
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
-
 from epith_core.errors import MissingError
 from epith_core.images.reader import IMAGE_SUFFIXES, open_image
 from epith_core.images.source import ImageSource
@@ -15,8 +13,6 @@ from epith_core.networks.card import content_hash
 from epith_core.progress import Progress
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
-
-THUMBNAIL_SIDE = 240
 
 
 def hash_of(files: list[Path]) -> str:
@@ -45,7 +41,7 @@ def prepare_for_viewing(workspace: Workspace, path: Path, image_hash: str, name:
     """Give a big flat file a tiled pyramid, so that it zooms as a slide does."""
     with workspace.staging() as staging:
         if viewing_copy(path, staging / "view.tif", progress, name):
-            workspace.keep(staging / "view.tif", _cache(workspace, image_hash, "tif"))
+            workspace.keep(staging / "view.tif", cache_file(workspace, image_hash, "tif"))
 
 
 def is_available(workspace: Workspace, image: Image) -> bool:
@@ -64,19 +60,6 @@ def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
     return open_image(_readable_file(workspace, image), image.name)
 
 
-def thumbnail(workspace: Workspace, image: Image) -> bytes:
-    """A JPEG."""
-    path = _cache(workspace, image.content_hash, "jpg")
-    if not path.exists():
-        downsample = max(1.0, max(image.size) / THUMBNAIL_SIDE)
-        pixels = open_source(workspace, image).read(image.size.reduced(downsample).box, downsample)
-        with workspace.staging() as staging:
-            (staging / "thumbnail").write_bytes(cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes())
-            path.parent.mkdir(exist_ok=True)
-            (staging / "thumbnail").replace(path)
-    return path.read_bytes()
-
-
 def remove_files(workspace: Workspace, image_hash: str) -> None:
     """All that the workspace holds of an image on disk. A file registered in place is not ours to remove."""
     _opened.cache_clear()
@@ -88,11 +71,11 @@ def remove_files(workspace: Workspace, image_hash: str) -> None:
 def _readable_file(workspace: Workspace, image: Image) -> Path:
     if not is_available(workspace, image):
         raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
-    view = _cache(workspace, image.content_hash, "tif")
+    view = cache_file(workspace, image.content_hash, "tif")
     return view if view.exists() else workspace.home / image.location
 
 
-def _cache(workspace: Workspace, image_hash: str, kind: str) -> Path:
+def cache_file(workspace: Workspace, image_hash: str, kind: str) -> Path:
     return workspace.home / "cache" / f"{image_hash}.{kind}"
 
 

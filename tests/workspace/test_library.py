@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from sqlalchemy import func, select
@@ -12,8 +13,9 @@ from epith_core.workspace import library
 from epith_core.workspace.drafts import Desk
 from epith_core.workspace.grades import grade_history, save_grade
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import is_available, open_source, thumbnail
+from epith_core.workspace.originals import is_available, open_source
 from epith_core.workspace.predicting import predict_image
+from epith_core.workspace.thumbnails import thumbnail
 from epith_core.workspace.truth import BLANK, truth_mask
 from tests.samples import add_picture, tissue, write_png
 
@@ -64,7 +66,7 @@ def test_deleting_an_image_removes_all_its_rows_and_files_and_its_id_is_not_reus
     image = add_picture(workspace, with_truth=True, grade=Grade.CIN1)
     predict_image(workspace, current_model(workspace), image.id)
     Desk(workspace, image.id, "reviewer-a").start_from("gesture", None, BLANK)
-    thumbnail(workspace, image)
+    thumbnail(workspace, image, outlined=True)
     library.delete_image(workspace, image.id)
     with workspace.database.read() as session:
         assert not any(
@@ -121,3 +123,21 @@ def test_an_images_grade_is_the_worst_of_its_pieces(workspace):
     assert library.get_image(workspace, image.id).grade == "CIN2"
     save_grade(workspace, image.id, None, "reviewer-a", piece=(5, 5))
     assert library.get_image(workspace, image.id).grade == "Normal"
+
+
+def test_the_latest_import_comes_first_in_its_own_order(workspace, tmp_path):
+    for seed, name in enumerate(["old 1", "old 2", "new 1", "new 2"]):
+        candidate = library.examine(workspace, write_png(tmp_path / "a.png", tissue(40, 30, seed)[0]), name)
+        library.add_image(workspace, candidate, author="a", batch=name[:3])
+    assert names(workspace, order=Order.NEWEST) == ["new 1", "new 2", "old 1", "old 2"]
+
+
+def test_a_thumbnail_shows_the_truth_in_blue_only_when_asked(workspace):
+    image = add_picture(workspace, with_truth=True)
+
+    def blue_pixels(outlined):
+        jpeg = np.frombuffer(thumbnail(workspace, image, outlined=outlined), np.uint8)
+        blue, _, red = cv2.split(cv2.imdecode(jpeg, cv2.IMREAD_COLOR).astype(int))
+        return (blue - red > 110).sum()
+
+    assert (blue_pixels(outlined=True) > 400, blue_pixels(outlined=False)) == (True, 0)

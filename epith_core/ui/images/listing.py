@@ -8,7 +8,8 @@ from epith_core.store.images import ImageFilter, Status
 from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
 from epith_core.ui.images.actions import action_bar
-from epith_core.ui.links import open_review, route_url
+from epith_core.ui.images.routes import thumbnail_url
+from epith_core.ui.links import open_review
 from epith_core.ui.text import counted, plain
 from epith_core.workspace.library import Listed, image_ids, list_images
 from epith_core.workspace.originals import is_available
@@ -31,13 +32,14 @@ def image_list(wanted: ImageFilter) -> None:
             return
         everything = st.checkbox(f"Tick all {counted(len(ids), 'image')}", key=f"all-{hash((wanted, len(ids)))}")
         ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
+        outlined = st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
         st.space("stretch")
         action_bar(ids if everything else ticked)
         if st.button("Review", type="primary", icon=":material/draw:"):
             open_review((ticked or ids)[0])
     for each in listed:
         with cards.container(gap="xsmall"):
-            _card(each, all_ticked=everything)
+            _card(each, all_ticked=everything, outlined=outlined)
 
 
 def scale_label(image: Image) -> str:
@@ -46,10 +48,10 @@ def scale_label(image: Image) -> str:
     return f"×{image.magnification:g}" if image.magnification else "×10 assumed"
 
 
-def _card(listed: Listed, *, all_ticked: bool) -> None:
+def _card(listed: Listed, *, all_ticked: bool, outlined: bool) -> None:
     image = listed.image
     if is_available(workspace(), image):
-        source = route_url(f"/images/{image.id}/thumbnail.jpg?v={image.content_hash[:12]}")
+        source = thumbnail_url(listed, outlined=outlined)
         st.html(f'<img src="{source}" alt="" loading="lazy" style="{THUMBNAIL_STYLE}">')
     else:
         st.warning("The file has moved. Tick it, then choose Relink.")
