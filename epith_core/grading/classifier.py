@@ -16,6 +16,7 @@ FEATURE_COUNT = 1 + len(THIRDS) * len(fields(Third))
 WEIGHT_OF_AN_EXAMPLE = 3.0
 """Against the penalty on the coefficients. An example's segments share it, as they are far from independent."""
 MOST_DEVIATIONS = 5.0
+MOST_SHARE_OUT_OF_RANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Grader:
     deviations: NDArray[np.float64]
     coefficients: Matrix
     intercepts: NDArray[np.float64]
+    ranges: Matrix
+    """The least and the greatest of each measure in training."""
+
+    def is_familiar(self, features: Matrix) -> NDArray[np.bool_]:
+        """Cross-validation says nothing about segments unlike any in training, as from another stain or organ."""
+        is_beyond = (features < self.ranges[0] - self.deviations) | (features > self.ranges[1] + self.deviations)
+        return np.asarray(is_beyond.mean(axis=1) <= MOST_SHARE_OUT_OF_RANGE)
 
     def votes(self, features: Matrix) -> list[Grade]:
         scores = _standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts
@@ -84,7 +92,8 @@ def fit(examples: Sequence[Example], scale: Sequence[Grade]) -> Grader:
         model = LogisticRegression(max_iter=1000).fit(_standardised(features.data, means, deviations), labels, weights)
         # For two grades there is one row, which scores the second against the first.
         coefficients[-len(model.coef_) :], intercepts[-len(model.coef_) :] = model.coef_, model.intercept_
-    return Grader(grades, means, deviations, coefficients, intercepts)
+    ranges = np.array([features.min(axis=0).filled(0), features.max(axis=0).filled(0)])
+    return Grader(grades, means, deviations, coefficients, intercepts, ranges)
 
 
 def _standardised(features: Matrix, means: NDArray[np.float64], deviations: NDArray[np.float64]) -> Matrix:

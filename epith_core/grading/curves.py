@@ -8,7 +8,6 @@ Values = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-
 def distances_along(points: Points) -> Values:
     return np.append(0.0, np.hypot(*np.diff(points, axis=0).T).cumsum())
 

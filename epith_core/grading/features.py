@@ -23,9 +23,9 @@ MOST_PIXELS = 4_000_000
 LEAST_EPITHELIUM_SHARE = 0.75
 PALE_DENSITY = 0.5
 """Cytoplasm is pale below this share of the segment's median density."""
-CLEAR_DENSITY = 0.04
+LEAST_DENSITY = 0.05
 TEXTURE_STEP_UM = 2.0
-GREY_LEVELS = 16
+GREY_LEVELS, LEVEL_OF_THE_MEDIAN = 16, 4.5
 SUBPIXEL_BITS = 4
 
 
@@ -66,14 +66,18 @@ def examined(specimen: Specimen, segment: Segment) -> Segment:
     nucleus_bands = bands[rows, columns]
     spacings = KDTree(centres).query(centres, [2])[0][:, 0] * downsample
     spacings[np.isinf(spacings)] = np.nan
-    pale = density < max(CLEAR_DENSITY, PALE_DENSITY * float(np.median(density[within])))
+    # Against the segment's own median, paleness and texture do not depend on how heavily it was stained.
+    relative_density = density / np.float32(max(np.median(density[within]), LEAST_DENSITY))
     inner_bands = bands[within]
 
     def by_band(weights: Map | Flags | None = None) -> NDArray[np.float64]:
         return np.bincount(inner_bands, None if weights is None else weights[within], BANDS + 1)[1:].astype(np.float64)
 
     areas, counts = by_band() * downsample**2, np.bincount(nucleus_bands, minlength=BANDS + 1)[1:]
-    nuclear_areas, pale_areas = by_band(nuclei.pixels) * downsample**2, by_band(pale) * downsample**2
+    nuclear_areas, pale_areas = (
+        by_band(nuclei.pixels) * downsample**2,
+        by_band(relative_density < PALE_DENSITY) * downsample**2,
+    )
     sums = [areas, counts, nuclear_areas, pale_areas, by_band(haematoxylin), by_band(eosin)]
     sums.append(np.bincount(nucleus_bands, spacings, BANDS + 1)[1:])
     area, count, nuclear, paled, blue, pink, spacing = np.reshape(sums, (len(sums), len(THIRDS), -1)).sum(axis=2)
@@ -84,7 +88,7 @@ def examined(specimen: Specimen, segment: Segment) -> Segment:
         _ratio(nuclear, area),
         _ratio(blue, blue + pink),
         _ratio(paled, area),
-        *_textures(density, bands, microns),
+        *_textures(relative_density, bands, microns),
     ]
     thirds = tuple(Third(*values) for values in np.transpose(measures).tolist())
     return replace(segment, thirds=thirds, nuclei_per_px2=tuple(_ratio(counts, areas).tolist()))
@@ -100,9 +104,9 @@ def _bands(segment: Segment, box: Box, downsample: int) -> Bytes2D:
     return bands
 
 
-def _textures(density: Map, bands: Bytes2D, microns_per_pixel: float) -> NDArray[np.float64]:
+def _textures(relative_density: Map, bands: Bytes2D, microns_per_pixel: float) -> NDArray[np.float64]:
     """Contrast, homogeneity and entropy in each third, over four directions so that rotation does not matter."""
-    greys = ((1 - 10**-density) * GREY_LEVELS).clip(0, GREY_LEVELS - 1).astype(np.uint8)
+    greys = (relative_density * LEVEL_OF_THE_MEDIAN).clip(0, GREY_LEVELS - 1).astype(np.uint8)
     # One pass does all three: each third has a range of levels to itself, and the outside has the last.
     offsets = np.append(len(THIRDS), np.arange(BANDS) * len(THIRDS) // BANDS).astype(np.uint8) * np.uint8(GREY_LEVELS)
     distance = max(1.0, TEXTURE_STEP_UM / microns_per_pixel)

@@ -39,6 +39,9 @@ MOST_UNEVENNESS = 0.8
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
 """A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
 RING_HOLE_LENGTH = 0.6
+LARGEST_ISLAND_UM2 = 250_000.0
+SHORTEST_ON_A_SLIDE_UM = 200.0
+"""Of hundreds of crumbs, one would always vote worst."""
 NOTABLE_HOLE_SHARE = 0.003
 LEAST_WHOLE_CHORDS = 0.7
 MOST_THREADS = 8
@@ -69,7 +72,7 @@ def measure(
 
 
 def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: Executor) -> Piece:
-    bare = Piece(number, _why_no_axis(shape), shape.anchor, shape.outline, NO_POINTS)
+    bare = Piece(number, _why_no_axis(shape, specimen.microns_per_pixel), shape.anchor, shape.outline, NO_POINTS)
     if shape.longest_hole_share > RING_HOLE_LENGTH:
         return replace(bare, status=Status.RING)
     surroundings = Surroundings.of(
@@ -82,7 +85,8 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
     )
     rough = rough_axis(shape, surroundings)
     axis = rough and find_axis(shape, rough)
-    if axis is None:
+    shortest_px = SHORTEST_ON_A_SLIDE_UM / specimen.microns_per_pixel if is_slide(specimen.image.size) else 0
+    if axis is None or distances_along(axis.points)[-1] < shortest_px:
         return bare
     left_is_basal = side_by_stroma(axis.body, surroundings)
     if not _is_strip(axis, shape, on_stroma=left_is_basal is not None):
@@ -99,13 +103,15 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
     return piece if left_is_basal else piece.flipped()
 
 
-def _why_no_axis(shape: Shape) -> Status:
+def _why_no_axis(shape: Shape, microns_per_pixel: float) -> Status:
     holes = np.count_nonzero(shape.hole_shares > NOTABLE_HOLE_SHARE)
     if holes > 1:
         return Status.TANGENTIAL
     if shape.hole_shares.sum() > HOLLOW_SHARE / 3:
         return Status.RING
-    return Status.CUT_OFF if shape.runs_out_of_view else Status.ISLAND
+    if shape.runs_out_of_view:
+        return Status.CUT_OFF
+    return Status.ISLAND if shape.area_px * microns_per_pixel**2 <= LARGEST_ISLAND_UM2 else Status.TANGENTIAL
 
 
 def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:

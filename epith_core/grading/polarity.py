@@ -12,6 +12,8 @@ from epith_core.grading.surroundings import Surroundings
 
 CLEAR_DIFFERENCE = 0.2
 """Between the two sides' shares of tissue."""
+LEAST_STROMA = 0.4
+"""Less is debris beside a loose fragment."""
 CLEAR_GRADIENT = 0.1
 THINNEST_STRATIFIED_UM = 14.0
 TALLEST_LINING_UM = 45.0
@@ -27,7 +29,7 @@ def side_by_stroma(chords: Chords, surroundings: Surroundings) -> bool | None:
         surroundings.tissue_beyond(chords.left, leftwards),
         surroundings.tissue_beyond(chords.right, -leftwards),
     )
-    if left is None or right is None or abs(left - right) < CLEAR_DIFFERENCE:
+    if left is None or right is None or abs(left - right) < CLEAR_DIFFERENCE or max(left, right) < LEAST_STROMA:
         return None
     return left > right
 

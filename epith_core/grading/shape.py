@@ -62,6 +62,10 @@ class Shape:
         return self._in_image(cv2.approxPolyDP(max(contours, key=cv2.contourArea), 1, True)[:, 0])
 
     @property
+    def area_px(self) -> int:
+        return cv2.countNonZero(self._inside) * self.downsample**2
+
+    @property
     def runs_out_of_view(self) -> bool:
         return bool((self.cells[cv2.dilate(self._inside, np.ones((3, 3), np.uint8)) > 0] == UNSEEN).any())
 

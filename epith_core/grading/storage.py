@@ -79,10 +79,11 @@ def _validation(scale: Any, confusion: Any, cases: Any, cases_won: int, cases_lo
     return Validation(tuple(map(Grade, scale)), square, tuple(cases), cases_won, cases_lost)
 
 
-def _grader(grades: Any, means: Any, deviations: Any, coefficients: Any, intercepts: Any) -> Grader:
+def _grader(grades: Any, means: Any, deviations: Any, coefficients: Any, intercepts: Any, ranges: Any) -> Grader:
     return Grader(
         tuple(map(Grade, grades)),
         *np.array([means, deviations], np.float64).reshape(2, FEATURE_COUNT),
         np.array(coefficients, np.float64).reshape(len(grades), FEATURE_COUNT),
         np.array(intercepts, np.float64).reshape(len(grades)),
+        np.array(ranges, np.float64).reshape(2, FEATURE_COUNT),
     )

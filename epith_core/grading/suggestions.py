@@ -14,19 +14,27 @@ class Suggestion:
     by_piece: dict[int, Grade]
     votes: dict[tuple[int, int], Grade]
     """By the numbers of the piece and of the segment."""
+    unfamiliar_pieces: int
 
 
 def suggest(grader: Grader, pieces: Sequence[Piece], microns_per_pixel: float, *, slide: bool) -> Suggestion | None:
-    """All of a picture's segments vote together. On a slide each piece votes, and the worst piece decides."""
-    by_piece, votes, voters = {}, {}, []
-    for piece in pieces:
-        if segments := piece.counted:
-            cast = grader.votes(features_of(segments, microns_per_pixel))
-            by_piece[piece.number] = grader.elected(cast, lengths_of(segments))
-            votes |= {(piece.number, segment.number): vote for segment, vote in zip(segments, cast, strict=True)}
-            voters += segments
+    """All of a picture's segments vote together. On a slide each piece votes, and the worst piece decides.
+
+    A piece that is mostly unlike anything in training has no vote.
+    """
+    by_piece, votes, voters, unfamiliar = {}, {}, [], 0
+    for piece in (piece for piece in pieces if piece.counted):
+        segments = piece.counted
+        features = features_of(segments, microns_per_pixel)
+        if grader.is_familiar(features).mean() < 0.5:
+            unfamiliar += 1
+            continue
+        cast = grader.votes(features)
+        by_piece[piece.number] = grader.elected(cast, lengths_of(segments))
+        votes |= {(piece.number, segment.number): vote for segment, vote in zip(segments, cast, strict=True)}
+        voters += segments
     if not voters:
         return None
     if slide:
-        return Suggestion(max(by_piece.values(), key=grader.grades.index), by_piece, votes)
-    return Suggestion(grader.elected(list(votes.values()), lengths_of(voters)), by_piece, votes)
+        return Suggestion(max(by_piece.values(), key=grader.grades.index), by_piece, votes, unfamiliar)
+    return Suggestion(grader.elected(list(votes.values()), lengths_of(voters)), by_piece, votes, unfamiliar)

@@ -23,5 +23,5 @@ def verdict(validation: Validation) -> str:
             "Suggestions are off: the grader does not clearly beat always guessing the commonest grade. "
             f"Grade at least this many more cases, then train again: {wanted}."
         )
-    shortage = f" It has seen few or no cases of some grades, and may miss them. Cases wanted: {wanted}."
+    shortage = f" It has seen few or no cases of some grades, and may miss them. Further cases wanted: {wanted}."
     return "Suggestions are on: the grader clearly beats always guessing the commonest grade." + shortage * bool(wanted)

@@ -23,10 +23,10 @@ from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled
 
 EXCLUDES_SEGMENT, EXCLUDES_PIECE, SELECTS = CLICKS = ("Excludes a segment", "Excludes a piece", "Selects a piece")
 BASES = {
-    BasalEvidence.STROMA: "The base (blue) is the side on stroma.",
-    BasalEvidence.NUCLEI: ":orange[Both sides look alike, so the base (blue) is the side with more nuclei.]",
-    BasalEvidence.GUESS: ":orange[Both sides look alike, and the base (blue) is a guess. Check it.]",
-    BasalEvidence.REVIEWER: "A reviewer chose the base (blue).",
+    BasalEvidence.STROMA: "The base (black line) is the side on stroma.",
+    BasalEvidence.NUCLEI: ":orange[Both sides look alike, so the base (black line) is the side with more nuclei.]",
+    BasalEvidence.GUESS: ":orange[Both sides look alike, and the base (black line) is a guess. Check it.]",
+    BasalEvidence.REVIEWER: "A reviewer chose the base (black line).",
 }
 
 
@@ -69,6 +69,7 @@ def measure_panel(image: Image, click: ShapeClick | None) -> Measured:
         key=f"measure-click-{image.is_slide}",
         help="CIN applies to squamous epithelium only, so exclude glands. A second click brings it back.",
     )
+    _show_strip_and_density(image, piece)
     st.caption(f"Measured on {source}")
     return Measured(shapes_of(pieces, piece, suggestion), suggestion.grade if suggestion else None)
 
@@ -138,8 +139,13 @@ def _describe(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -
         st.button("Exclude" if is_in else "Include", on_click=_rule, args=(image, piece_toggled(piece)))
         if st.button("Details"):
             details(image, piece, votes)
+
+
+def _show_strip_and_density(image: Image, piece: Piece) -> None:
+    if not piece.segments:
+        return
     shown = piece.segments[:SEGMENTS_IN_A_ROW]
     part = "" if len(shown) == len(piece.segments) else f"; the first {len(shown)} segments"
     show_strip(image, piece, shown, 560, f"Straightened, surface on top{part}")
-    if segments:
-        show_density(image, segments, 150, "density")
+    if piece.counted:
+        show_density(image, piece.counted, 150, "density")

@@ -1,5 +1,6 @@
 """Pieces, segments and votes as shapes for the viewer."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -11,7 +12,7 @@ from epith_core.grading.measurements import Piece, Segment, Status
 from epith_core.grading.suggestions import Suggestion
 from epith_core.ui.viewer.shapes import Shape
 
-SEGMENT, AXIS, BASE, LEFT_OUT, CHOSEN = "#00e5ff", "#ffea00", "#0026ff", "#757575", "#000000"
+SEGMENT, AXIS, BASE, LEFT_OUT, CHOSEN = "#00e5ff", "#ffffff", "#000000", "#757575", "#ffea00"
 GRADE_COLOURS = {
     Grade.NORMAL: "#00c853",
     Grade.CIN1: "#ffd600",
@@ -19,6 +20,8 @@ GRADE_COLOURS = {
     Grade.HSIL: "#ff3d00",
     Grade.CIN3: "#d50000",
 }
+BASE_HEIGHT = 0.04
+"""Just inside, where the mask's own outline does not hide it."""
 TOLERANCE_PX = 0.7
 
 
@@ -46,13 +49,15 @@ def _shapes(piece: Piece, votes: dict[tuple[int, int], Grade]) -> Iterator[Shape
     if not piece.segments:
         yield Shape(_id(piece), _thinned(piece.outline), LEFT_OUT, closed=True)
         return
+    # Narrow segments have no room for a label each.
+    labelled = math.ceil(np.median([each.chords_px[0] / each.length_px for each in piece.segments if each.thirds]) / 4)
     for segment in piece.segments:
         counts, vote = piece.status_of(segment) == Status.MEASURED, votes.get((piece.number, segment.number))
         colour = GRADE_COLOURS[vote] if vote else SEGMENT if counts else LEFT_OUT
-        label = vote or (str(segment.number) if counts else "")
+        label = (vote or str(segment.number)) if counts and segment.number % labelled == labelled // 2 else ""
         yield Shape(_id(piece, segment), _thinned(segment.outline), colour, True, bool(vote) or not counts, label)
     if piece.status == Status.MEASURED:
-        base = np.vstack([segment.base for segment in piece.segments])
+        base = np.vstack([segment.line_at(BASE_HEIGHT) for segment in piece.segments])
         yield Shape(f"base {piece.number}", _thinned(base), BASE, clickable=False)
         yield Shape(f"axis {piece.number}", _thinned(piece.axis), AXIS, clickable=False)
 

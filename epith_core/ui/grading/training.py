@@ -45,7 +45,7 @@ def _show(training: Training) -> None:
         st.plotly_chart(_confusion_figure(validation), width=460, config={"displayModeBar": False})
     grades, cases = counted(validation.examples, "grade"), counted(len(training.cases), "case")
     covered = (
-        f"Trained on {training.trained_at:%d %B %Y at %H:%M} UTC. The figures cover {grades} from {cases}, "
+        f"Trained on {training.trained_at:%Y-%m-%d at %H:%M} UTC. The figures cover {grades} from {cases}, "
         "each suggested by a grader that had not seen its case."
     )
     st.caption("  \n".join([covered, *map(plain, training.notices)]))

@@ -11,7 +11,7 @@ from epith_core.grading.measurements import Piece
 from epith_core.grading.suggestions import Suggestion, suggest
 from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.text import plain
+from epith_core.ui.text import counted, plain
 from epith_core.workspace.grades import save_grade
 from epith_core.workspace.grading.grader import last_training
 from epith_core.workspace.grading.measuring import Outlined
@@ -36,10 +36,15 @@ def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None
         return None
     suggestion = suggest(training.grader, pieces, image.working_microns_per_pixel, slide=image.is_slide)
     if suggestion is None:
-        st.caption("No segment counts, so there is no suggestion.")
+        is_empty = not any(piece.counted for piece in pieces)
+        st.caption(
+            f"No suggestion: {'no segment counts' if is_empty else 'this is unlike what the grader learned from'}."
+        )
         return None
     tally = Counter(suggestion.votes.values())
     notes = ["Votes: " + ", ".join(f"{tally[grade]} {grade}" for grade in training.grader.grades if tally[grade]) + "."]
+    if suggestion.unfamiliar_pieces:
+        notes.append(f":orange[Too unlike its training to vote: {counted(suggestion.unfamiliar_pieces, 'piece')}.]")
     if unseen := [grade for grade in training.validation.scale if grade not in training.grader.grades]:
         notes.append(f"It has never seen {' or '.join(unseen)}.")
     if case_key(image.case, image.content_hash) in training.cases:
