@@ -1,22 +1,18 @@
 """Slides from file to stored prediction: against OpenSlide with MONAI, and as the tissue grows tenfold.
 
-Each run is a process of its own, so that its peak memory is its own. Both sides start with the model loaded.
+Both sides start with the model loaded.
 """
 
 import os
-import resource
-import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
 import numpy as np
 import openslide
 
+from benchmarks.apart import measure
 from benchmarks.giant_slide import giant_slide
 from benchmarks.machine import describe
 from epith_core.inference.predict import working_downsample
@@ -57,18 +53,6 @@ def monai_seconds(slide: Path) -> float:
         pixels = np.array(file.read_region((0, 0), level, file.level_dimensions[level]).convert("RGB"))
         cv2.imwrite(Path(folder, "probability.png"), cv2.convertScaleAbs(monai.probability(pixels), alpha=255))
     return time.perf_counter() - started
-
-
-def _with_peak_bytes(work: Callable[[Path], float], slide: Path) -> tuple[float, int]:
-    seconds = work(slide)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def measure(name: str, work: Callable[[Path], float], slide: Path) -> float:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        seconds, peak_bytes = process.submit(_with_peak_bytes, work, slide).result()
-    print(f"{name}: {seconds:.2f} s, {peak_bytes / 1e6:.0f} MB", flush=True)
-    return seconds
 
 
 def main() -> None:
