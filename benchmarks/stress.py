@@ -70,7 +70,7 @@ class Reviewer:
         shown = {"image_id": self.image.id, "content_hash": self.image.content_hash, "reviewer": self.name}
         query = {"shown": json.dumps(shown | {"prediction_id": self.prediction_id})}
         chance, step = random.Random(self.name), self.image.mask_downsample
-        with httpx.Client(base_url=f"{url}/epith", params=query, trust_env=False, timeout=90) as client:
+        with http_client(url, params=query) as client:
             while not stop.wait(chance.uniform(0, 2 * pause_seconds)) and (number := len(self.save_ms)) < CELL_COUNT:
                 points = stroke_points(number)
                 gesture = {"tool": "brush", "id": f"{self.name}-{number}", "radius": 3 * step}
@@ -97,6 +97,11 @@ class Reviewer:
         own = select(Edit.id).join(Draft).where(Draft.reviewer == self.name, Edit.tool == "brush")
         with workspace.database.read() as session:
             return max(0, len(session.scalars(own).all()) - len(self.save_ms) - bool(self.unanswered))
+
+
+def http_client(url: str, params: dict[str, str] | None = None) -> httpx.Client:
+    # Plain HTTP on loopback: loading certificates would only take time from the server.
+    return httpx.Client(base_url=f"{url}/epith", params=params, trust_env=False, verify=False, timeout=90)
 
 
 def stroke_points(number: int) -> np.ndarray:
@@ -126,6 +131,8 @@ def crowd(server: Server, workspace: Workspace, options: argparse.Namespace) -> 
     median, p95, worst = np.percentile(save_ms, [50, 95, 100])
     print(f"{len(save_ms)} saves, {len(save_ms) / options.seconds:.0f} a second; segmenting is at {job.progress:.0%}")
     print(f"Save: median {median:.0f} ms, 95th percentile {p95:.0f} ms, worst {worst:.0f} ms")
+    first_ms = [reviewer.save_ms[0] for reviewer in reviewers if reviewer.save_ms]
+    print(f"Among them, each reviewer's first, which also begins the draft: median {np.median(first_ms):.0f} ms")
     return stroke_faults(workspace, reviewers) | {
         "unanswered requests": sum(reviewer.unanswered for reviewer in reviewers),
         "segmenting stopped before the reviewers did": int(job.state != jobs.State.RUNNING),
@@ -227,9 +234,9 @@ def register(workspace: Workspace, path: Path, scale: Scale | None = None) -> Im
 
 def upload(server: Server, workspace: Workspace, numbers: range) -> set[str]:
     token, names = uuid4().hex, {f"{number}.jpg": number for number in numbers}
-    for name, number in names.items():
-        url = f"{server.url}/epith/uploads/{token}?path={name}"
-        httpx.put(url, content=picture_bytes(number, UPLOAD), trust_env=False, timeout=90).raise_for_status()
+    with http_client(server.url) as client:
+        for name, number in names.items():
+            client.put(f"/uploads/{token}?path={name}", content=picture_bytes(number, UPLOAD)).raise_for_status()
     queue_import(workspace, ImportRequest((upload_folder(workspace, token),)), "stress", "Importing", [token])
     return set(names)
 

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -20,18 +19,11 @@ from epith_core.workspace.cluster import EARLIER_RUN
 from epith_core.workspace.home import Workspace
 from tests.samples import add_picture, tissue, write_png
 from tests.store.contents import all_files, all_rows
+from tests.waiting import wait_for
 
 distributed = pytest.importorskip("distributed")
 
 DASK = "from tests.server.offline import stay_on_loopback as stay; stay(); from dask.__main__ import main; main()"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,11 @@
 """Signing in with OpenID Connect."""
 
-import time
-
 import pytest
 
 from tests.server.provider import Provider
 from tests.server.servers import ALLOWED_USERS, provider_server
 from tests.server.visiting import PAGE, THUMBNAIL, client_of, cookie_header, statuses, websocket_status
+from tests.waiting import wait_for
 
 ON_THE_WAY_IN = {"/auth/login", "/auth/logout", "/oauth2callback"}
 
@@ -77,7 +76,4 @@ def test_other_accounts_are_refused(client, sign_in, claims):
 def test_taking_someone_off_the_list_needs_no_restart(server, provider, client, sign_in):
     assert sign_in(email="reviewer-b@ward.example").status_code == 200
     server.secrets.write_text(provider.secrets_toml(server.url, ALLOWED_USERS[:1]))
-    deadline = time.monotonic() + 60
-    while client.get(THUMBNAIL).status_code == 200 and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert client.get(THUMBNAIL).status_code == 401
+    wait_for(lambda: client.get(THUMBNAIL).status_code == 401)
