@@ -89,7 +89,7 @@ def time_batch(count: int, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pictures", type=int, nargs="*", default=[1000, 10_000])
+    parser.add_argument("--pictures", type=int, nargs="*", default=[200, 1000])
     parser.add_argument("--no-masks", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

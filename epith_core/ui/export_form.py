@@ -61,5 +61,5 @@ def masks_form(wanted: ImageFilter) -> None:
 
 def download_link(job: Job) -> None:
     if job.result.get("archive"):
-        link = f'<a href="{route_url(f"/exports/{job.id}")}" download><b>Download {job.result["archive"]}</b></a>'
+        link = f'<a href="{route_url(f"/exports/{job.id}")}" download style="color: inherit"><b>Download {job.result["archive"]}</b></a>'
         st.html(link)

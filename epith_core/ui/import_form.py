@@ -22,6 +22,7 @@ from epith_core.workspace.importing.preview import Preview, preview_import
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sample import SAMPLE
 from epith_core.workspace.importing.uploads import discard_uploads, upload_folder
+from epith_core.workspace.library import image_ids
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Pending:
     on_server: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     preview: Preview | None = None
+    images_there: int = 0
+    """In the workspace, when the preview was made."""
     key: str = field(default_factory=lambda: uuid4().hex)
     """Part of its widgets' keys, so that one import's case and classes are not taken for the next one's."""
 
@@ -131,10 +134,14 @@ def _server_folder_box(pending: Pending) -> None:
 
 
 def _decide(pending: Pending, scale: Scale | None, case: str | None) -> None:
-    if pending.preview is None:
-        bar = st.progress(0.0, "Checking the files")
+    bar = st.empty()
+    # Masks may arrive while their images are still being imported.
+    images_there = len(image_ids(workspace()))
+    if pending.preview is None or pending.images_there != images_there:
+        bar.progress(0.0, "Checking the files")
         pending.preview = preview_import(plan_import(workspace(), pending.request), _sparing(bar))
         pending.preview.failures[:0] = pending.failures
+        pending.images_there = images_there
         bar.empty()
         if scale is not None and not (pending.on_server or pending.failures) and pending.preview.is_plain(scale):
             _start(pending, pending.preview, scale, case, Decisions())

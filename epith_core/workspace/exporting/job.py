@@ -6,7 +6,7 @@ from pathlib import Path
 from epith_core.errors import MissingError
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
-from epith_core.workspace.exporting.request import ExportRequest
+from epith_core.workspace.exporting.request import ExportRequest, Source
 from epith_core.workspace.exporting.running import Export
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.runner import RunningJob
@@ -22,7 +22,7 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
     with workspace.staging() as staging:
         export.to_zip(staging / "export.zip")
         workspace.keep(staging / "export.zip", _archive_path(workspace, job.id))
-    name = f"epith-{request.source}-{request.format}.zip"
+    name = f"epith-{request.source}-{request.format}.zip".replace(f"-{Source.BOTH}", "")
     job.result.update(archive=name, exported=export.exported, failures=export.failures, notices=export.notices)
 
 
