@@ -22,7 +22,6 @@ from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.exporting.running import Export
-from epith_core.workspace.exporting.table import metrics_csv
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.running import Import
@@ -83,7 +82,6 @@ def time_batch(count: int, folder: Path) -> None:
         report("  import", work.run)
     assert work.outcome.masks == count
     report("  export PNG masks", lambda: Export(workspace, ExportRequest(Format.PNG, Source.TRUTH)).to_folder(folder))
-    report("  export the metrics CSV (no predictions)", lambda: metrics_csv(workspace))
     workspace.close()
 
 

@@ -60,6 +60,6 @@ def masks_form(wanted: ImageFilter) -> None:
 
 
 def download_link(job: Job) -> None:
-    if job.result.get("archive"):
-        link = f'<a href="{route_url(f"/exports/{job.id}")}" download style="color: inherit"><b>Download {job.result["archive"]}</b></a>'
-        st.html(link)
+    if name := job.result.get("archive"):
+        url = route_url(f"/exports/{job.id}")
+        st.html(f'<a href="{url}" download style="color: inherit"><b>Download {name}</b></a>')
