@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +36,7 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
     with progress_bar("Measuring") as report:
         pieces, scale = measure_file(image, mask, Scale(mpp), roles, report)
     if linings:
-        pieces = [replace(each, status=Status.MEASURED) if each.status == Status.LINING else each for each in pieces]
+        pieces = [piece.with_linings() for piece in pieces]
     table = list(rows(image.name, pieces, scale.microns_per_pixel))
     write_rows(sys.stdout, [COLUMNS, *(row.values() for row in table if row["status"] == Status.MEASURED)], "\n")
 

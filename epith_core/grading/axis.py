@@ -64,8 +64,8 @@ class Axis:
     """From end to end."""
     body: Chords
     """Without the rounded or slanted ends, where a chord is no thickness."""
-    open_ends: int
-    """At how many ends the strip runs out of view."""
+    open_ends: list[bool]
+    """Whether the strip runs out of view at its start, and at its end."""
 
 
 def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
@@ -74,7 +74,7 @@ def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
         points, widths = _evenly(points, widths)
         points, widths, open_ends = _extended(shape, _smooth(points, widths), widths)
         chords = _chords(shape, points, widths)
-        body = _body(chords)
+        body = _body(chords, open_ends)
         sound = body[body.whole]
         if len(sound) < 4:
             return None
@@ -107,14 +107,14 @@ def _smooth(points: Points, widths: Values) -> Points:
     return smoothed(points, sigma * (1 + WIGGLE_SMOOTHING * wiggle**0.5), LEAST_STIFFNESS + WIGGLE_STIFFNESS * wiggle)
 
 
-def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Values, int]:
+def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Values, list[bool]]:
     steps = np.arange(1, LONGEST_EXTENSION * CHORDS_PER_THICKNESS) / CHORDS_PER_THICKNESS
-    directions, ends, open_ends = tangents(points), [], 0
+    directions, ends, open_ends = tangents(points), [], []
     for end, sign in ((0, -1), (-1, 1)):
         onward = points[end] + np.outer(sign * steps * widths[end], directions[end])
         found = shape.at(onward)
         count = int(np.argmax(np.append(found != INSIDE, True)))
-        open_ends += int(count < len(found) and found[count] == UNSEEN)
+        open_ends.append(bool(count < len(found) and found[count] == UNSEEN))
         ends.append(onward[:count])
     before, after = ends
     return np.vstack([before[::-1], points, after]), np.pad(widths, (len(before), len(after)), "edge"), open_ends
@@ -146,12 +146,15 @@ def _edges(shape: Shape, starts: Points, rays: Points) -> tuple[Points, Values]:
     return edges, shape.at(edges).astype(np.float64)
 
 
-def _body(chords: Chords) -> Chords:
+def _body(chords: Chords, open_ends: list[bool]) -> Chords:
     whole = np.flatnonzero(chords.whole)
     if len(whole) == 0:
         return chords
     chords = chords[whole[0] : whole[-1] + 1]
-    return chords[_cap(chords.lengths) : len(chords) - _cap(chords.lengths[::-1])]
+    first, last = (
+        0 if is_open else _cap(chords.lengths[::way]) for is_open, way in zip(open_ends, (1, -1), strict=True)
+    )
+    return chords[first : len(chords) - last]
 
 
 def _cap(lengths: Values) -> int:

@@ -67,7 +67,7 @@ def examined(specimen: Specimen, segment: Segment) -> Segment:
     spacings = KDTree(centres).query(centres, [2])[0][:, 0] * downsample
     spacings[np.isinf(spacings)] = np.nan
     # Against the segment's own median, paleness and texture do not depend on how heavily it was stained.
-    relative_density = density / np.float32(max(np.median(density[within]), LEAST_DENSITY))
+    relative_density = density / max(float(np.median(density[within])), LEAST_DENSITY)
     inner_bands = bands[within]
 
     def by_band(weights: Map | Flags | None = None) -> NDArray[np.float64]:

@@ -112,5 +112,10 @@ class Piece:
     def status_of(self, segment: Segment) -> Status:
         return segment.status if self.status == Status.MEASURED else self.status
 
+    def with_linings(self) -> "Piece":
+        kept = {Status.LINING: Status.MEASURED}
+        segments = tuple(replace(each, status=kept.get(each.status, each.status)) for each in self.segments)
+        return replace(self, status=kept.get(self.status, self.status), segments=segments)
+
     def flipped(self) -> "Piece":
         return replace(self, segments=tuple(segment.flipped() for segment in self.segments))

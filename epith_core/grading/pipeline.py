@@ -15,7 +15,7 @@ from epith_core.grading.axis import Axis, Chords, find_axis
 from epith_core.grading.curves import distances_along, interpolated
 from epith_core.grading.features import Specimen, examined
 from epith_core.grading.measurements import BasalEvidence, Piece, Segment, Status
-from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma
+from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma, without_linings
 from epith_core.grading.shape import Shape
 from epith_core.grading.skeleton import rough_axis
 from epith_core.grading.stains import Stains
@@ -35,7 +35,7 @@ SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
 """Anything smaller is a speck of the mask, and is passed over."""
 LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.6, 1.0), (1.6, 1.0, 0.4)
 """Length over thickness, by the number of ends that run out of view."""
-MOST_UNEVENNESS = 0.8
+MOST_UNEVENNESS, LEAST_ELONGATION_IF_UNEVEN = 0.8, 6.0
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
 """A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
 RING_HOLE_LENGTH = 0.6
@@ -99,6 +99,8 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
     if left_is_basal is None:
         left_is_basal, evidence = side_by_nuclei(measured)
     status = Status.LINING if is_lining(measured, specimen.microns_per_pixel) else Status.MEASURED
+    if status == Status.MEASURED:
+        segments = without_linings(segments, specimen.microns_per_pixel)
     piece = replace(bare, status=status, axis=axis.points, segments=segments, basal_evidence=evidence)
     return piece if left_is_basal else piece.flipped()
 
@@ -117,15 +119,15 @@ def _why_no_axis(shape: Shape, microns_per_pixel: float) -> Status:
 def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:
     """With stroma on one side and glass on the other, a short or uneven piece is still a strip. Otherwise not."""
     lengths = axis.body.lengths[axis.body.whole]
-    least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[axis.open_ends]
+    least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[sum(axis.open_ends)]
     if shape.hole_shares.sum() > HOLLOW_SHARE:
         least = LEAST_ELONGATION_IF_HOLLOW
     thin, typical, thick = np.percentile(lengths, [15, 50, 85])
-    is_even = on_stroma or thick - thin < MOST_UNEVENNESS * typical
     length = distances_along(axis.points)[-1]
     if not on_stroma:
+        least = least if thick - thin < MOST_UNEVENNESS * typical else LEAST_ELONGATION_IF_UNEVEN
         length = min(length, distances_along(axis.body.axis)[-1] + 1.2 * typical)
-    return bool(is_even and length >= least * thick)
+    return bool(length >= least * thick)
 
 
 def _cut(body: Chords, specimen: Specimen) -> list[Segment]:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from epith_core.grading.axis import Chords
 from epith_core.grading.curves import Values
-from epith_core.grading.measurements import BANDS, BasalEvidence, Segment
+from epith_core.grading.measurements import BANDS, BasalEvidence, Segment, Status
 from epith_core.grading.surroundings import Surroundings
 
 CLEAR_DIFFERENCE = 0.2
@@ -54,6 +55,17 @@ def is_lining(segments: Sequence[Segment], microns_per_pixel: float) -> bool:
     nuclear_share = np.nanmean([third.nuclear_share for segment in segments for third in segment.thirds])
     nuclei_on_a_chord = thickness_px * math.sqrt(4 / math.pi * nuclear_share * profile.mean())
     return bool(nuclei_on_a_chord < MOST_LAYERS_IN_A_LINING and _spread(profile) * thickness_um < WIDEST_ROW_UM)
+
+
+def without_linings(segments: Sequence[Segment], microns_per_pixel: float) -> tuple[Segment, ...]:
+    """At a squamocolumnar junction, one piece holds both kinds of epithelium."""
+    thin_px = max(segment.chords_px[0] for segment in segments if segment.thirds) / 2
+    return tuple(
+        replace(each, status=Status.LINING)
+        if each.thirds and each.chords_px[0] < thin_px and is_lining([each], microns_per_pixel)
+        else each
+        for each in segments
+    )
 
 
 def _spread(profile: Values) -> float:

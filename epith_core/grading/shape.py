@@ -52,7 +52,7 @@ class Shape:
         """What lies at those image pixels. Past the rim, the rim goes on."""
         columns = (points[..., 0] / self.downsample - self.box.left).astype(np.intp).clip(0, self.box.width - 1)
         rows = (points[..., 1] / self.downsample - self.box.top).astype(np.intp).clip(0, self.box.height - 1)
-        return self.cells[rows, columns]
+        return np.asarray(self.cells[rows, columns])
 
     @property
     def outline(self) -> Points:

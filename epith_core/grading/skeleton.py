@@ -94,7 +94,7 @@ def _main_body(inside: Bytes2D) -> Bytes2D:
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(body & ~inside, connectivity=4)
     is_enclosure = statistics[:, cv2.CC_STAT_AREA] > 2 * CELLS_ACROSS**2
     is_enclosure[0] = False
-    body[is_enclosure[labels]] = 0
+    body[is_enclosure[np.asarray(labels, np.intp)]] = 0
     return body
 
 

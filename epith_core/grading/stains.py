@@ -1,7 +1,7 @@
 """What the colours of an H&E image say: how much of each stain a pixel holds, and whether it is tissue or glass."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -16,8 +16,9 @@ Map = NDArray[np.float32]
 OVERVIEW_SIDE = 512
 USUAL_GLASS = (243.0, 243.0, 243.0)
 GLASS_RANGE = 4
-DARKEST_GLASS = 160
-PINKEST_GLASS = 12
+CONTRAST_OF_GLASS = 12
+DARKEST_GLASS = 150
+PINKEST_GLASS = 14
 PINKNESS_OF_GLASS, PINKNESS_OF_TISSUE = 2.0, 8.0
 
 
@@ -30,7 +31,12 @@ class Stains:
     @classmethod
     def of(cls, image: ImageSource) -> Self:
         downsample = 1 << (max(image.size) // OVERVIEW_SIDE).bit_length()
-        pixels = image.read(image.size.reduced(downsample).box, downsample).reshape(-1, 3)
+        overview = cv2.blur(image.read(image.size.reduced(downsample).box, downsample), (3, 3))
+        # In a dim photograph, specks of stroma are brighter than the glass, but only glass is smooth too.
+        is_smooth = _contrast(overview) < CONTRAST_OF_GLASS
+        if not is_smooth.any():
+            return cls(USUAL_GLASS)
+        pixels = overview[is_smooth]
         brightness = pixels.mean(axis=1, dtype=np.float32)
         brightest = pixels[brightness >= np.percentile(brightness, 97) - GLASS_RANGE].mean(axis=0)
         is_glass = brightest[1] >= DARKEST_GLASS and _pinkness(brightest) <= PINKEST_GLASS
@@ -45,10 +51,16 @@ class Stains:
         return np.asarray(haematoxylin, np.float32), np.asarray(eosin, np.float32), np.float32(1) * density[..., 1]
 
     def tissue(self, pixels: Pixels) -> Map:
-        """From 0 for glass to 1 for tissue. Both stains absorb green, while shadows and dust are grey."""
-        balanced = cv2.blur(pixels, (3, 3)) * (255 / np.maximum(self.glass, 1)).astype(np.float32)
-        share = (_pinkness(balanced) - PINKNESS_OF_GLASS) / (PINKNESS_OF_TISSUE - PINKNESS_OF_GLASS)
-        return np.asarray(share.clip(0, 1), np.float32)
+        """From 0 for glass to 1 for tissue, which is pink or else rough. Shadows are grey and smooth."""
+        blurred = cv2.blur(pixels, (3, 3))
+        balanced = blurred * (255 / np.maximum(self.glass, 1)).astype(np.float32)
+        pink = (_pinkness(balanced) - PINKNESS_OF_GLASS) / (PINKNESS_OF_TISSUE - PINKNESS_OF_GLASS)
+        rough = _contrast(blurred) / np.float32(CONTRAST_OF_GLASS) - 1
+        return np.asarray(np.maximum(pink, rough).clip(0, 1), np.float32)
+
+
+def _contrast(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.asarray(cv2.morphologyEx(pixels[..., 1], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), np.uint8)
 
 
 def _pinkness(rgb: NDArray[np.floating]) -> NDArray[np.floating]:

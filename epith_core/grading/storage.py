@@ -82,7 +82,8 @@ def _validation(scale: Any, confusion: Any, cases: Any, cases_won: int, cases_lo
 def _grader(grades: Any, means: Any, deviations: Any, coefficients: Any, intercepts: Any, ranges: Any) -> Grader:
     return Grader(
         tuple(map(Grade, grades)),
-        *np.array([means, deviations], np.float64).reshape(2, FEATURE_COUNT),
+        np.array(means, np.float64).reshape(FEATURE_COUNT),
+        np.array(deviations, np.float64).reshape(FEATURE_COUNT),
         np.array(coefficients, np.float64).reshape(len(grades), FEATURE_COUNT),
         np.array(intercepts, np.float64).reshape(len(grades)),
         np.array(ranges, np.float64).reshape(2, FEATURE_COUNT),

@@ -22,7 +22,8 @@ def suggest(grader: Grader, pieces: Sequence[Piece], microns_per_pixel: float, *
 
     A piece that is mostly unlike anything in training has no vote.
     """
-    by_piece, votes, voters, unfamiliar = {}, {}, [], 0
+    votes: dict[tuple[int, int], Grade] = {}
+    by_piece, voters, unfamiliar = {}, [], 0
     for piece in (piece for piece in pieces if piece.counted):
         segments = piece.counted
         features = features_of(segments, microns_per_pixel)

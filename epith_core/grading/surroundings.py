@@ -62,4 +62,4 @@ class Surroundings:
     def _at(self, values: Map, points: Points) -> NDArray[np.float64]:
         cells = np.floor(points / self.downsample - self.box[:2]).astype(np.intp) + 1
         rows, columns = cells[..., 1].clip(0, values.shape[0] - 1), cells[..., 0].clip(0, values.shape[1] - 1)
-        return values[rows, columns].astype(np.float64)
+        return np.asarray(values[rows, columns], np.float64)

@@ -41,7 +41,7 @@ class Validation:
 
     @property
     def commonest(self) -> Grade:
-        return self.scale[self.confusion.sum(axis=1).argmax()]
+        return self.scale[int(self.confusion.sum(axis=1).argmax())]
 
     @property
     def commonest_accuracy(self) -> float:

@@ -8,7 +8,7 @@ from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import BasalEvidence, Status
 from epith_core.grading.straightening import straightened
 from epith_core.images.pyramid import ArrayImage
-from tests.grading.strips import CYTOPLASM, NUCLEUS, Strip, measured
+from tests.grading.strips import CYTOPLASM, GLASS, NUCLEUS, Strip, measured
 
 
 def by_third(piece, name):
@@ -64,6 +64,17 @@ def test_one_row_of_nuclei_is_a_lining_but_several_rows_as_thin_are_not():
         return measured(pixels, mask)[0].status
 
     assert (status([70]), status([48, 60, 72])) == (Status.LINING, Status.MEASURED)
+
+
+def test_at_a_junction_only_the_lining_is_left_out():
+    pixels, mask, _ = Strip(thickness=100, size=(600, 200)).draw()
+    pixels[:120, 360:], mask[:120, 360:], pixels[120:150, 360:] = GLASS, False, CYTOPLASM
+    for x in range(365, 600, 11):
+        cv2.circle(pixels, (x, 141), 3, NUCLEUS, -1)
+    (piece,) = measured(pixels, mask)
+    statuses = [segment.status for segment in piece.segments]
+    assert (statuses[:5], statuses[7:]) == ([Status.MEASURED] * 5, [Status.LINING] * 3)
+    assert [segment.status for segment in piece.with_linings().segments[7:]] == [Status.MEASURED] * 3
 
 
 def test_the_straightened_strip_has_its_base_at_the_bottom():
