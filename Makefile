@@ -1,14 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint wheel-check
 
 run: .venv/app-installed
 	$(BIN)/streamlit run app.py
 
 test: .venv/tools-installed
-	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	$(BIN)/pytest
+
+wheel-check: .venv/tools-installed
+	$(BIN)/pytest tests/browser/check_wheel.py
 
 lint: .venv/tools-installed
 	$(BIN)/ruff check .
@@ -18,9 +20,10 @@ lint: .venv/tools-installed
 
 .venv/app-installed: requirements.txt pyproject.toml package-lock.json
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile -r requirements.txt
+	$(BIN)/pip install -r requirements.txt
 	touch $@
 
 .venv/tools-installed: .venv/app-installed tests/requirements.txt
-	$(BIN)/pip install --no-compile -r tests/requirements.txt
+	$(BIN)/pip install -r tests/requirements.txt
+	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	touch $@

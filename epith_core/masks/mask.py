@@ -48,14 +48,14 @@ def patch_of(size: Size, box: Box, selected: NDArray[np.bool_], value: int) -> R
 def replacement(current: Raster, wanted: Raster, flags: int = ALL_FLAGS) -> Raster:
     """The patch that makes those flags of `current` equal to `wanted`'s."""
     patch = Raster(current.size)
-    for key in keys_of(current, wanted):
+    for key in keys_of(current, wanted, flags=flags):
         patch.set_chunk(key, wanted.chunk(key) & flags | operation(clear=flags))
     return patch
 
 
-def keys_of(*rasters: Raster) -> list[ChunkKey]:
-    """The chunks in which rasters of one size can differ."""
-    if len({raster.fill for raster in rasters}) > 1:
+def keys_of(*rasters: Raster, flags: int = 0xFF) -> list[ChunkKey]:
+    """The chunks in which rasters of one size can differ in those flags."""
+    if len({raster.fill & flags for raster in rasters}) > 1:
         return list(rasters[0].keys_in(rasters[0].size.box))
     return sorted({key for raster in rasters for key in raster.chunks})
 
