@@ -84,7 +84,7 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
         specimen.microns_per_pixel,
     )
     rough = rough_axis(shape, surroundings)
-    axis = rough and find_axis(shape, rough)
+    axis = find_axis(shape, rough) if rough else None
     shortest_px = SHORTEST_ON_A_SLIDE_UM / specimen.microns_per_pixel if is_slide(specimen.image.size) else 0
     if axis is None or distances_along(axis.points)[-1] < shortest_px:
         return bare

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from epith_core.store.images import ImageFilter
+from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
 from epith_core.ui.job_panel import job_panel
 from epith_core.ui.text import counted
@@ -18,14 +19,13 @@ def measurements_section(wanted: ImageFilter) -> None:
         "third. The approved truth is measured, or else the prediction."
     )
     subjects = Batch(workspace(), (each.image for each in list_images(workspace(), wanted))).subjects
-    ready, waiting = [], []
+    ready: list[Image] = []
+    waiting: list[Image] = []
     for subject in subjects:
         (ready if is_measured(workspace(), subject) else waiting).append(subject.image)
     with st.container(horizontal=True):
-        if waiting:
-            st.button(
-                f"Measure {counted(len(waiting), 'image')}", on_click=queue_measuring, args=(workspace(), waiting)
-            )
+        if waiting and st.button(f"Measure {counted(len(waiting), 'image')}"):
+            queue_measuring(workspace(), waiting)
         st.download_button(
             f"Download measurements{f' of {len(ready):,} of {len(subjects):,} images' if ready and waiting else ''}",
             lambda: measurements_csv(workspace(), Batch(workspace(), ready)),

@@ -24,7 +24,8 @@ def grader_section() -> None:
     )
     tally = Counter(image.grade for image in graded_images(workspace()))
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Train the CIN grader", on_click=queue_grader_training, args=(workspace(),), disabled=not tally)
+        if st.button("Train the CIN grader", disabled=not tally):
+            queue_grader_training(workspace())
         listed = ", ".join(f"{tally[grade]:,} {grade}" for grade in Grade if tally[grade])
         st.markdown(f"Graded images: {listed}." if tally else "No image has a grade yet.")
     job_panel("train-grader")
