@@ -6,7 +6,7 @@ from pathlib import Path
 from epith_core.errors import InputError
 from epith_core.geometry import Size
 from epith_core.limits import MAX_PIXELS
-from epith_core.masks.files.classes import ClassRoles
+from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role
 from epith_core.masks.files.contents import MaskFile
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.reading import draw_checked, flagged, open_mask
@@ -24,7 +24,10 @@ def compare_files(
     files = [open_mask(path) for path in (predicted, truth, ignore) if path]
     grid = _grid_of_image(image) if image else _grid_of_masks(files)
     roles = roles.completed(file.classes for file in files[:2])
-    marked, true = draw_checked(files[0], grid, roles, True)[0], draw_checked(files[1], grid, roles, complete)[0]
+    # White in a black and white prediction is epithelium, whatever it means among the truth's classes.
+    is_plain = set(files[0].classes) <= {BLACK, WHITE}
+    marked, _ = draw_checked(files[0], grid, ClassRoles({WHITE: Role.EPITHELIUM}) if is_plain else roles, True)
+    true, _ = draw_checked(files[1], grid, roles, complete)
     if ignore:
         true = flagged(true, files[2], grid, IGNORED)
     counts, distances = confusion(marked, true), boundary_distances(marked, true)

@@ -130,6 +130,16 @@ def test_masks_and_labels_reach_images_imported_earlier(lab, epith, stored, trut
     assert "names images that are not here: c (row 4)" in output
 
 
+def test_another_sets_strays_leave_an_earlier_image_of_their_name_alone(lab, epith, stored, truths):
+    band = lab("first/1.png", "first/masks/1.png")
+    lab("second/2.png"), lab(None, "second/masks/1.png")
+    (lab.folder / "second" / "index.csv").write_text("image,case\n1.png,x\n2.png,y\n")
+    epith("import", lab.folder / "first")
+    assert "1.png was left out" in epith("import", lab.folder / "second")
+    assert np.array_equal(truths()["1.png"], band)
+    assert {each.name: each.case for each in stored()} == {"1.png": None, "2.png": "y"}
+
+
 def test_a_sheet_in_the_folder_is_used_and_beats_the_batchs_values(lab, epith, stored):
     lab("images/a.png"), lab("images/b.png"), lab("images/c.png")
     (lab.folder / "index.csv").write_text("image,case,microns_per_pixel\na.png,1,0.25\nc,2,\nc.png,3,\n")

@@ -154,6 +154,12 @@ def test_exported_corners_and_thin_lines_are_valid_for_qupath_and_come_back(tmp_
     assert np.array_equal(read_mask(path, GRID).read(), pixels)
 
 
+@pytest.mark.parametrize("content", [feature([5, 5], kind="Point"), feature([square(0, 0, 9)], "Region*")])
+def test_a_file_with_nothing_usable_is_not_an_empty_truth(saved, content):
+    with pytest.raises(InputError, match="has only"):
+        read_mask(saved(content), GRID)
+
+
 def test_outlines_of_another_image_are_refused(saved):
     with pytest.raises(InputError, match=r"as far as 5100 × 5100 px.*200 × 160"):
         read_mask(saved(feature([square(5000, 5000, 100)])), GRID)

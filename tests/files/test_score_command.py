@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 from epith_core.errors import InputError
 from tests.samples import write_png
@@ -24,6 +25,12 @@ def test_it_prints_the_metrics_of_the_pixels_that_are_not_ignored(epith, columns
     figures = json.loads(epith("score", columns(0, 8), columns(0, 12), "--ignore", columns(0, 4)))
     assert [figures[name] for name in ("jaccard", "precision", "pixel_accuracy", "hausdorff95_px")] == [0.5, 1, 0.75, 4]
     assert not stored()
+
+
+def test_white_is_epithelium_in_a_prediction_even_where_the_truth_ignores_it(epith, columns, tmp_path):
+    Image.fromarray(np.tile(np.repeat(np.uint8([1, 255, 0, 0]), 5), (10, 1))).save(tmp_path / "truth.png")
+    printed = epith("score", columns(0, 8), tmp_path / "truth.png", "--epithelium", 1, "--ignore-class", 255)
+    assert json.loads(printed)["jaccard"] == 1
 
 
 def test_an_undefined_metric_is_null(epith, columns):

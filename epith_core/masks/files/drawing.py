@@ -54,6 +54,8 @@ class Drawing:
     def check(self, grid: MaskGrid) -> list[str]:
         notices = [f"{self.name}: {what} passed over: {count:,}." for what, count in self.passed_over.items()]
         shapes = self._placed(self.all_shapes, grid)
+        if not shapes and self.passed_over:
+            raise InputError(f"{self.name} has only points and lines. Epithelium must be drawn as closed outlines.")
         if not shapes:
             return notices
         inside = shapely.area(shapely.intersection(shapes, shapely.box(*grid.size.box))).sum()

@@ -56,6 +56,10 @@ def draw_checked(file: MaskFile, grid: MaskGrid, roles: ClassRoles, complete: bo
         raise InputError(
             f"{file.name}: it is not clear which class is epithelium ({listed(unclear)}). Say which with --epithelium."
         )
+    if left_out := [name for name in file.classes if roles.of(name) == Role.LEFT_OUT]:
+        if len(left_out) == len(file.classes):
+            raise InputError(f"{file.name} has only classes that are left out ({listed(left_out)}). See --epithelium.")
+        notices.append(f"{file.name}: classes left out: {listed(left_out)}.")
     return file.draw(grid, roles, complete), notices
 
 

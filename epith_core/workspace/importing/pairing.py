@@ -16,6 +16,8 @@ from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sheets import Labels, NotALabelSheet, Row, read_sheet
 from epith_core.workspace.library import list_images
 
+_IN_THE_IMPORT, _IN_THE_WORKSPACE = 2, 3
+"""How far to look for a name's image; nearer still are its own folder and a like one."""
 _MASK_KINDS = (Kind.MASK, Kind.IGNORE, Kind.UNREVIEWED)
 _MAY_BE_A_MASK = {".png", ".bmp", ".tif", ".tiff"}
 _MOST_CLASSES_OF_A_NAMESAKE = 8
@@ -55,7 +57,7 @@ class _Index:
         for found in images:
             self._add(Pairing(found.path), found.keys, enumerate([*found.places, ()]))
         for image in earlier:
-            self._add(Pairing(image), [name_key(stem_of(image.name))], [(3, ())])
+            self._add(Pairing(image), [name_key(stem_of(image.name))], [(_IN_THE_WORKSPACE, ())])
 
     def _add(self, pairing: Pairing, keys: list[str], places: Iterable[tuple[int, tuple[str, ...]]]) -> None:
         self.pairings.append(pairing)
@@ -63,9 +65,11 @@ class _Index:
             for key in [*keys, (name_key(pairing.name),)]:
                 self._by_name[place, key].append(pairing)
 
-    def find(self, keys: Iterable[Hashable], places: Iterable[tuple[str, ...]]) -> tuple[int, list[Pairing]]:
+    def find(
+        self, keys: Iterable[Hashable], places: Iterable[tuple[str, ...]], reach: int
+    ) -> tuple[int, list[Pairing]]:
         """How far it had to look, and what it found. A key in a tuple is a whole name, with its extension."""
-        for place in enumerate([*places, (), ()]):
+        for place in enumerate([*places, (), ()][: reach + 1]):
             for key in keys:
                 if matches := self._by_name.get((place, key)):
                     return place[0], matches
@@ -75,11 +79,15 @@ class _Index:
 def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
     listing, earlier = find_files(request), [row.image for row in list_images(workspace)]
     files = _settled_by_content(listing.files, earlier)
-    index = _Index((found for found in files if found.kind == Kind.IMAGE), earlier)
+    images = [found for found in files if found.kind == Kind.IMAGE]
+    index = _Index(images, earlier)
+    # A stray 1.png in one set's masks must not replace the truth of another set's 1.png.
+    reach = _IN_THE_IMPORT if images else _IN_THE_WORKSPACE
     plan = Plan([], listing.failures, listing.notices)
-    _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS])
+    _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS], reach)
     named = [Found(path.absolute(), Kind.SHEET, ()) for path in request.sheets]
-    _pair_labels(plan, index, named or [found for found in files if found.kind == Kind.SHEET], bool(named))
+    sheets = named or [found for found in files if found.kind == Kind.SHEET]
+    _pair_labels(plan, index, sheets, _IN_THE_WORKSPACE if named else reach, bool(named))
     plan.pairings = [pairing for pairing in index.pairings if isinstance(pairing.source, Path) or pairing.has_additions]
     return plan
 
@@ -124,11 +132,11 @@ def _classes(path: Path) -> tuple[str, ...] | None:
         return None
 
 
-def _pair_masks(plan: Plan, index: _Index, masks: list[Found]) -> None:
+def _pair_masks(plan: Plan, index: _Index, masks: list[Found], reach: int) -> None:
     claims: dict[tuple[Pairing, Kind], list[tuple[int, Path]]] = defaultdict(list)
     unpaired = []
     for found in masks:
-        distance, matches = index.find(found.keys, found.places)
+        distance, matches = index.find(found.keys, found.places, reach)
         if len(matches) == 1:
             claims[matches[0], found.kind].append((distance, found.path))
         elif matches:
@@ -137,7 +145,7 @@ def _pair_masks(plan: Plan, index: _Index, masks: list[Found]) -> None:
             )
         else:
             unpaired.append(found.path)
-    refused = set()
+    refused, among = set(), "in this import" if reach == _IN_THE_IMPORT else "in the workspace"
     for (pairing, kind), claimants in claims.items():
         least = min(distance for distance, _ in claimants)
         nearest = [path for distance, path in claimants if distance == least]
@@ -154,10 +162,10 @@ def _pair_masks(plan: Plan, index: _Index, masks: list[Found]) -> None:
             ]
         if pairing in refused or Kind.MASK not in pairing.masks:
             pairing.masks.clear()
-    plan.notices += [f"{path.name} was left out: it is a mask, and no image has its name." for path in unpaired]
+    plan.notices += [f"{path.name} was left out: it is a mask, and no image {among} has its name." for path in unpaired]
 
 
-def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], were_named: bool) -> None:
+def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], reach: int, were_named: bool) -> None:
     first_rows: dict[Pairing, str] = {}
     conflicting = set()
     for found in sheets:
@@ -170,7 +178,7 @@ def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], were_named: boo
         plan.failures += sheet.failures
         unmatched = []
         for row in sheet.rows:
-            where, matches = f"{sheet.name}, row {row.number}", _images_of(row, found, index)
+            where, matches = f"{sheet.name}, row {row.number}", _images_of(row, found, index, reach)
             if not matches:
                 unmatched.append(f"{row.image} (row {row.number})")
             elif len(matches) > 1:
@@ -192,8 +200,8 @@ def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], were_named: boo
         pairing.labels = Labels()
 
 
-def _images_of(row: Row, sheet: Found, index: _Index) -> list[Pairing]:
+def _images_of(row: Row, sheet: Found, index: _Index, reach: int) -> list[Pairing]:
     *folders, name = row.image.replace("\\", "/").split("/")
     # A sheet may give the extension that the file had before it was converted.
     keys = [(name_key(row.image),), (name_key(name),), name_key(name), name_key(stem_of(name))]
-    return index.find(keys, [sheet.places[0] + place_of(tuple(folders)), place_of(tuple(folders))])[1]
+    return index.find(keys, [sheet.places[0] + place_of(tuple(folders)), place_of(tuple(folders))], reach)[1]
