@@ -25,7 +25,7 @@ from tests.grading.strips import random_strip
 DATA = Path(os.environ.get("EPITH_DATA", "../shared/data"))
 FIRST_SEED = 10_000
 """Tests use the seeds below."""
-STRIPS, RIDGED_STRIPS, SHUFFLES = 100, 40, 100
+STRIPS, RIDGED_STRIPS, SHUFFLES = 100, 40, 50
 
 
 def strips() -> None:

@@ -1,0 +1,37 @@
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from epith_core.ui import context
+from epith_core.workspace.runner import run_next
+from tests.grading.library import add_graded_cases
+
+
+@pytest.fixture
+def screen(workspace):
+    context.workspace.cache_clear()
+    add_graded_cases(workspace, 4)
+    yield lambda script: AppTest.from_string(script, default_timeout=120).run()
+    context.workspace().close()
+    context.workspace.cache_clear()
+
+
+def test_the_models_screen_trains_the_grader_and_asks_for_more_cases(screen, workspace):
+    app = screen("from epith_core.ui.grading.training import grader_section; grader_section()")
+    app.button[0].click().run()
+    assert run_next(workspace, "train")
+    assert app.run().warning[0].value.endswith("9 Normal, 9 CIN1, 9 CIN2, 9 CIN3.")
+    assert app.metric[0].value == "0%"
+
+
+def test_the_export_screen_measures_what_is_not_measured_yet(screen, workspace):
+    app = screen(
+        "from epith_core.store.images import ImageFilter\n"
+        "from epith_core.ui.grading.export import measurements_section\n"
+        "measurements_section(ImageFilter())"
+    )
+    assert app.button[0].label == "Measure 4 images"
+    assert app.get("download_button")[0].proto.disabled
+    app.button[0].click().run()
+    assert run_next(workspace, "files")
+    assert not app.run().button
+    assert not app.get("download_button")[0].proto.disabled
