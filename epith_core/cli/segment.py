@@ -8,7 +8,7 @@ import click
 
 from epith_core.cli.console import Reporter, finish, model_option, mpp_option, progress_bar
 from epith_core.cli.predict import scheduler_option
-from epith_core.errors import EpithError
+from epith_core.errors import EpithError, InputError
 
 if TYPE_CHECKING:
     from epith_core.workspace.segmenting import Segmented, SegmentOptions
@@ -27,6 +27,13 @@ if TYPE_CHECKING:
     type=click.Choice(["png", "geojson"]),
     help="By default, png for a picture and geojson for a slide.",
 )
+@click.option(
+    "--teach",
+    "strokes",
+    metavar="STROKES.png",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Correct one image's outline from a picture of strokes: green on epithelium, red on other tissue.",
+)
 @scheduler_option
 def segment(
     images: tuple[Path, ...],
@@ -34,6 +41,7 @@ def segment(
     model: str | None,
     mpp: float | None,
     mask_format: Literal["png", "geojson"] | None,
+    strokes: Path | None,
     scheduler: str | None,
 ) -> None:
     """Outline the epithelium in image files. Nothing is stored in the workspace."""
@@ -41,7 +49,9 @@ def segment(
     from epith_core.scale import Scale
     from epith_core.workspace.segmenting import SegmentOptions, model_file
 
-    options = SegmentOptions(model_file(model), out, Scale(mpp).microns_per_pixel, mask_format)
+    if strokes and len(images) > 1:
+        raise InputError(f"{strokes.name} was drawn on one image, but {len(images)} were given. Teach one at a time.")
+    options = SegmentOptions(model_file(model), out, Scale(mpp).microns_per_pixel, mask_format, strokes)
     stems = list(zip(images, unique_stems(path.name for path in images), strict=True))
     with progress_bar("Segmenting") as report:
         if scheduler:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import ConflictError, InputError
 from epith_core.geometry import Box
+from epith_core.masks.chunkwise import combine
 from epith_core.masks.mask import (
     ALL_FLAGS,
     EPITHELIUM,
@@ -64,9 +65,16 @@ class Desk:
             holder = self._draft(session, image) or _truth(session, image)
             return load_raster(session, holder.raster_id, box) if holder else _blank(image)
 
-    def apply(self, gesture_id: str, tool: str, patch: Raster, *, taken_from: Origin | None = None) -> DraftState:
-        """Apply a patch as one undoable edit. Pass `taken_from` when its pixels come from a model's prediction."""
-        return self._change(gesture_id, lambda session, draft: _edit(session, draft, tool, patch, taken_from))
+    def apply(
+        self, gesture_id: str, tool: str, patch: Raster, *, taken_from: Origin | None = None, sparing: int = 0
+    ) -> DraftState:
+        """Apply a patch as one undoable edit, except to pixels that have any of the `sparing` flags.
+
+        Pass `taken_from` when its pixels come from a model's prediction.
+        """
+        return self._change(
+            gesture_id, lambda session, draft: _edit(session, draft, tool, patch, taken_from, sparing=sparing)
+        )
 
     def start_from(
         self, gesture_id: str, mask: Raster | None, origin: Origin, *, only_if_new: bool = False
@@ -190,11 +198,20 @@ class Desk:
 
 
 def _edit(
-    session: Session, draft: Draft, tool: str, patch: Raster, origin: Origin | None, *, restarts: bool = False
+    session: Session,
+    draft: Draft,
+    tool: str,
+    patch: Raster,
+    origin: Origin | None,
+    *,
+    restarts: bool = False,
+    sparing: int = 0,
 ) -> Box | None:
     mask = load_raster(session, draft.raster_id, box_around(patch.chunks))
     if patch.size != mask.size:
         raise ValueError(f"A patch of {patch.size} does not fit a mask of {mask.size}")
+    if sparing:
+        patch = combine(lambda wanted, flags: wanted * (flags & sparing == 0), patch, mask)
     replaced = apply_patch(mask, patch)
     if not replaced and not restarts:
         return None

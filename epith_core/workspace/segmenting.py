@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epith_core.images.reader import open_image
+from epith_core.inference.teaching.marks import read_marks
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.writing import MaskFormat, mask_files
@@ -19,6 +20,8 @@ class SegmentOptions:
     out: Path
     microns_per_pixel: float | None = None
     mask_format: MaskFormat | None = None
+    strokes: Path | None = None
+    """A picture of green and red strokes that correct the prediction."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,15 @@ def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progr
     with closing(open_image(path)) as source:
         scale = Scale(source.microns_per_pixel, source.magnification).overridden_by(Scale(options.microns_per_pixel))
         grid = MaskGrid(source.size, mask_downsample(source.size, scale), source.bounds_origin)
-        output = predict(source, model, scale.working_microns_per_pixel, progress)
-    mask = outline_mask(
-        output.probability, grid.size, grid.downsample, scale.working_microns_per_pixel, model.card.outline
-    )
+        microns, outline = scale.working_microns_per_pixel, model.card.outline
+        marks = options.strokes and read_marks(options.strokes, source, grid)
+        output = predict(source, model, microns, progress)
+        mask = outline_mask(output.probability, grid.size, grid.downsample, microns, outline)
+        if marks:
+            from epith_core.inference.teaching.correction import Correction, Start
+            from epith_core.inference.teaching.features import Scenery
+
+            scenery = Scenery(source, model, microns, output.probability)
+            mask = Correction(scenery, Start(mask, mask, grid.downsample, outline), marks).outline(progress)
     (file,) = mask_files(stem, mask, grid, options.mask_format)
     return Segmented(file.save_in(options.out), scale, output.device)

@@ -15,7 +15,6 @@ from epith_core.geometry import Box, Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
 from epith_core.inference.device import PLAIN_CPU
-from epith_core.inference.features import decoder_features
 from epith_core.inference.predict import cached_model, predict, predict_with
 from epith_core.inference.runner import FloatRunner, runner_on
 from epith_core.inference.tiling import Tiling
@@ -155,12 +154,3 @@ def test_a_model_is_loaded_once_until_its_file_changes(tmp_path):
     assert cached_model(path) is not first
     with pytest.raises(InputError, match="missing"):
         cached_model(tmp_path / "gone.safetensors")
-
-
-def test_decoder_features_line_up_with_the_probability_map(default_model, untrained, tissue):
-    pixels, scale = tissue(500, 400), default_model.card.microns_per_pixel
-    found = decoder_features(ArrayImage(pixels), default_model, scale, Box(301, 150, 600, 222))
-    assert (found.cells, found.downsample, found.values.shape) == (Box(75, 37, 125, 56), 4, (19, 50, 192))
-    assert np.abs(255 / (1 + np.exp(-found.logits)) - one_pass(default_model, pixels)[37:56, 75:]).mean() < 1
-    with pytest.raises(InputError, match="compact"):
-        decoder_features(ArrayImage(pixels), untrained("epithnet-16"), scale, Box(0, 0, 9, 9))

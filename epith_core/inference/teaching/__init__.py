@@ -1,0 +1,1 @@
+"""Correcting a prediction from a few strokes."""

@@ -1,0 +1,123 @@
+"""What strokes teach: a correction to the network's logits, by kernel regression and one round of self-training.
+
+Cells are alike if their descriptions are, and the more so the closer they lie. Three kernels weigh the two differently:
+one fills in around a stroke, one follows the structure that it lies in, and one finds that tissue anywhere.
+"""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from epith_core.inference.teaching.features import GROUP_WIDTHS, blurred
+from epith_core.inference.teaching.marks import BOLD_UM
+
+CELLS_AT_ONCE = 1024
+"""Their kernels stay in the processor's cache."""
+SELF_TRAINING_RIDGE = 1e-4
+THINNEST_UM = 1.0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Fitted by `python -m benchmarks.teach_tuning`, on training splits. All but `widening` are positive."""
+
+    likeness: Tensor
+    """For each kernel, how fast it falls with the squared distance in each group of the description."""
+    range_um: Tensor
+    """Of the two local kernels, from a bold stroke."""
+    strength: Tensor
+    widening: Tensor
+    """How the logarithms of the ranges, the strengths and the margin grow with a stroke's boldness, and with how sure
+    the network was of the opposite. A fine stroke on a doubtful edge is a touch-up; a bold one elsewhere is not."""
+    margin: Tensor
+    """The logit that a bold stroke asks for."""
+    noise: Tensor
+    self_training: Tensor
+    smoothing: Tensor
+    """Its weight, and its sigma in cells."""
+
+
+TUNING = Tuning(
+    likeness=torch.tensor([[0.067, 0.09, 0.042, 0.12], [0.29, 0.29, 0.25, 0.5], [0.27, 0.21, 0.19, 0.66]]),
+    range_um=torch.tensor([15.0, 160.0]),
+    strength=torch.tensor([0.39, 0.37, 0.4]),
+    widening=torch.tensor([[0.4, 0.0], [0.4, 0.0], [-0.2, 0.0], [0.0, 0.0], [0.3, 0.0], [0.6, 0.0]]),
+    margin=torch.tensor(2.6),
+    noise=torch.tensor(0.085),
+    self_training=torch.tensor(3.6),
+    smoothing=torch.tensor([0.9, 1.5]),
+)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each field has a row a cell."""
+
+    descriptions: Tensor
+    places_um: Tensor
+    logits: Tensor
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __getitem__(self, rows: slice | Tensor) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Examples(Cells):
+    signs: Tensor
+    half_widths_um: Tensor
+
+
+class Lesson:
+    def __init__(self, examples: Examples, surroundings: Cells, tuning: Tuning = TUNING) -> None:
+        """`surroundings` is a sample of unmarked cells."""
+        self._places_um, self._tuning = examples.places_um, tuning
+        boldness = (examples.half_widths_um.clamp(THINNEST_UM, BOLD_UM) / BOLD_UM).log()
+        surprise = torch.tanh(-examples.signs * examples.logits / 4)
+        ranges, strengths, margins = (tuning.widening @ torch.stack([boldness, surprise])).split([2, 3, 1])
+        self._decay_per_um = 1 / (tuning.range_um[:, None] * ranges.exp())
+        # The squared distances, expanded, so that one product of matrices gives every kernel's exponent.
+        scaled = tuning.likeness.repeat_interleave(torch.tensor(GROUP_WIDTHS), 1)[:, None] * examples.descriptions
+        self._across = torch.cat([2 * scaled, -tuning.likeness[:, None].expand(-1, len(boldness), -1)], 2).flatten(0, 1)
+        self._offsets = (tuning.strength.log()[:, None] + strengths - (scaled * examples.descriptions).sum(2)).flatten()
+
+        gram = self._kernels(examples).sum(1) + tuning.noise * torch.eye(len(boldness))
+        wanted = examples.signs * tuning.margin * margins[0].exp()
+        self._weights = torch.linalg.solve(gram, wanted - examples.logits).repeat(3)
+
+        # A linear fit to the corrected verdicts evens them out over cells that look alike.
+        design = _with_constant(surroundings.descriptions)
+        normal = design.T @ design + SELF_TRAINING_RIDGE * len(design) * torch.eye(design.shape[1])
+        verdicts = torch.tanh(self._regressed(surroundings) / 2)
+        self._slopes = tuning.self_training * torch.linalg.solve(normal, design.T @ verdicts)
+
+    def logits(self, cells: Cells, shape: tuple[int, int]) -> Tensor:
+        """Of the cells of a box, which come row by row."""
+        logits = (self._regressed(cells) + cells.descriptions @ self._slopes[:-1] + self._slopes[-1]).view(1, *shape)
+        weight, sigma = self._tuning.smoothing
+        return (logits + weight * blurred(torch.tanh(logits / 2), sigma))[0]
+
+    def _regressed(self, cells: Cells) -> Tensor:
+        parts = (cells[start : start + CELLS_AT_ONCE] for start in range(0, len(cells.logits), CELLS_AT_ONCE))
+        return cells.logits + torch.cat([self._kernels(part).flatten(1) @ self._weights for part in parts])
+
+    def _kernels(self, cells: Cells) -> Tensor:
+        """Cells × kernels × examples."""
+        squares = [group.square().sum(1, keepdim=True) for group in cells.descriptions.split(GROUP_WIDTHS, 1)]
+        exponents = torch.addmm(self._offsets, torch.cat([cells.descriptions, *squares], 1), self._across.T)
+        exponents = exponents.view(len(exponents), 3, -1)
+        across, down = (cells.places_um[:, axis, None] - self._places_um[:, axis] for axis in (0, 1))
+        distances = across.square_().addcmul_(down, down).sqrt_()
+        exponents[:, :2].addcmul_(distances[:, None], self._decay_per_um, value=-1)
+        # Numbers too small for the normal format are many times slower to compute with.
+        return exponents.clamp_(min=math.log(1e-12)).exp_()
+
+
+def _with_constant(rows: Tensor) -> Tensor:
+    return torch.cat([rows, torch.ones(len(rows), 1)], 1)

@@ -1,0 +1,1 @@
+"""The Teach tool: its strokes, their preview, and accepting it."""

@@ -1,0 +1,19 @@
+"""Applies a lesson to the whole of a slide, and then to the reviewer's draft as one edit."""
+
+import msgspec
+
+from epith_core.errors import ConflictError
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.review.scene import Scene
+from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.teaching.preview import Teaching, correction_of, take_into_draft
+
+
+def run_job(workspace: Workspace, job: RunningJob) -> None:
+    teaching = msgspec.convert(job.parameters, Teaching)
+    patch = correction_of(Scene.of(workspace, teaching.shown), teaching).complete(job.report)
+    job.report(1)
+    scene = Scene.of(workspace, teaching.shown)
+    if scene.image.truth_version_id != job.parameters["truth_version_id"]:
+        raise ConflictError(f"{scene.image.name} was approved before the lesson was applied. Accept it again.")
+    take_into_draft(scene, teaching, job.parameters["gesture_id"], patch)

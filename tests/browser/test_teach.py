@@ -1,0 +1,53 @@
+"""The Teach tool on the Review screen."""
+
+import numpy as np
+import psutil
+from playwright.sync_api import expect
+
+from epith_core.workspace.people import REVIEWER_SETTING
+from epith_core.workspace.teaching.strokes import Strokes
+from epith_core.workspace.truth import versions
+from tests.browser.review_page import ReviewPage
+from tests.review.scenes import SURE, UNSURE, boxes, drawn, picture_scene
+
+BESIDE_THE_STROKE = (240, 86)
+
+
+def has_torch(server):
+    return psutil.LINUX and any("libtorch" in each.path for each in server.process.memory_maps())
+
+
+def test_teach_accept_and_undo(page, server, served_workspace):
+    served_workspace.save_setting(REVIEWER_SETTING, "reviewer-a")
+    scene = picture_scene(served_workspace)
+    review = ReviewPage(page, server).open(scene.image.id)
+    assert not has_torch(server)
+    review.press("t")
+    expect(review.button("Accept lesson")).to_be_disabled()
+    review.stroke((150, 200), (170, 200))
+    review.button("Other").click()
+    review.stroke((215, 70), (265, 70))
+    review.stroke((60, 70), (100, 70))
+    review.press("Control+z")
+    review.ready()
+    assert len(Strokes.of(scene).pending()) == 2
+    review.button("Discard").click()
+    assert review.ready().overlay_colour(BESIDE_THE_STROKE)[3] == 0
+
+    review.stroke((215, 70), (265, 70))
+    review.ready().open(scene.image.id)
+    expect(review.viewer).to_contain_text("Your teaching strokes are not in the outline yet")
+    review.press("t")
+    red, green, _, opacity = review.ready().overlay_colour(BESIDE_THE_STROKE)
+    assert opacity > 0 and red > 2 * green
+    assert scene.desk.state().origin is None
+
+    review.press("Enter")
+    review.ready()
+    assert drawn(scene, UNSURE).mean() < 0.3
+    assert not versions(served_workspace, scene.image.id)
+    expect(review.button("Accept lesson")).to_be_disabled()
+
+    review.press("Control+z")
+    review.ready()
+    assert np.array_equal(drawn(scene), boxes(SURE, UNSURE))
