@@ -35,7 +35,7 @@ SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
 """Anything smaller is a speck of the mask, and is passed over."""
 LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.6, 1.0), (1.6, 1.0, 0.4)
 """Length over thickness, by the number of ends that run out of view."""
-MOST_UNEVENNESS, LEAST_ELONGATION_IF_UNEVEN = 0.8, 6.0
+MOST_UNEVENNESS, LEAST_AREA_IN_CHORDS, LEAST_ELONGATION_IF_IRREGULAR = 0.8, 0.7, 6.0
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
 """A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
 RING_HOLE_LENGTH = 0.6
@@ -123,10 +123,13 @@ def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:
     if shape.hole_shares.sum() > HOLLOW_SHARE:
         least = LEAST_ELONGATION_IF_HOLLOW
     thin, typical, thick = np.percentile(lengths, [15, 50, 85])
-    length = distances_along(axis.points)[-1]
+    length, body_length = distances_along(axis.points)[-1], distances_along(axis.body.axis)[-1]
+    is_uneven = not on_stroma and thick - thin >= MOST_UNEVENNESS * typical
+    is_lobed = not any(axis.open_ends) and body_length * lengths.mean() < LEAST_AREA_IN_CHORDS * shape.area_px
+    if is_uneven or is_lobed:
+        least = LEAST_ELONGATION_IF_IRREGULAR
     if not on_stroma:
-        least = least if thick - thin < MOST_UNEVENNESS * typical else LEAST_ELONGATION_IF_UNEVEN
-        length = min(length, distances_along(axis.body.axis)[-1] + 1.2 * typical)
+        length = min(length, body_length + 1.2 * typical)
     return bool(length >= least * thick)
 
 
