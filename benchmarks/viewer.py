@@ -24,15 +24,19 @@ from tests.browser.review_page import READY, ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium
 from tests.samples import write_png
 
-STROKES = 15
-STOPWATCH = """([event, selector]) => {
-  const frame = () => new Promise(requestAnimationFrame);
-  window.stopwatch = new Promise((resolve) => addEventListener(event, async ({ timeStamp }) => {
-    const viewer = document.querySelector(".epith-viewer")?.viewer, before = viewer?.query() + viewer?.draft.revision;
-    const isDone = ({ viewer } = {}) => viewer && viewer.query() + viewer.draft.revision !== before;
-    do await frame(); while (!isDone(document.querySelector(selector) ?? {}));
-    resolve(performance.now() - timeStamp);
-  }, { once: true, capture: true }));
+STROKES = 11
+NOTE_INPUT = """for (const type of ["keydown", "pointerup"]) {
+  addEventListener(type, (event) => (window.lastInput = event.timeStamp), true);
+}"""
+STOPWATCH = """(ready) => {
+  const state = ({ viewer }) => viewer.query() + viewer.draft.revision;
+  const root = document.querySelector(".epith-viewer"), before = state(root), deadline = performance.now() + 20_000;
+  window.stopwatch = (async () => {
+    while (state(root) === before || !root.matches(ready)) {
+      if ((await new Promise(requestAnimationFrame)) > deadline) throw new Error("Nothing changed on screen.");
+    }
+    return performance.now() - lastInput;
+  })();
 }"""
 FLIGHT = """async ({ viewer: { stage } }, zooms) => {
   let draws = 0;
@@ -62,7 +66,7 @@ def fill(workspace: Workspace) -> list[Image]:
 
 def timed_key(review: ReviewPage, key: str) -> float:
     """Milliseconds from a key to every tile and outline of what it asks for."""
-    review.page.evaluate(STOPWATCH, ["keydown", READY])
+    review.page.evaluate(STOPWATCH, READY)
     review.press(key)
     return review.page.evaluate("stopwatch")
 
@@ -71,13 +75,10 @@ def timed_strokes(review: ReviewPage) -> list[float]:
     """Milliseconds from lifting the pen to the saved and merged outline. Strokes are 200 screen pixels long."""
     times = []
     for number in range(STROKES):
-        review.page.evaluate(STOPWATCH, ["pointerup", READY])
+        review.page.evaluate(STOPWATCH, READY)
         left, top = 200 + 37 * number, 200 + 23 * number
-        review.drag([(left + 20 * step, top + step**2 / 2) for step in range(11)])
+        review.drag([(left + 40 * step, top + 2 * step**2) for step in range(6)])
         times.append(review.page.evaluate("stopwatch"))
-    for _ in times:
-        review.press("Control+z")
-    review.ready()
     return times
 
 
@@ -95,15 +96,15 @@ def slide(review: ReviewPage, workspace: Workspace, image: Image, busy_with: Ima
     review.open(image.id)
     report("  opened by its address in a new page", [review.page.evaluate("performance.now()")])
     review.press("b")
-    review.drag([(500, 400)])
-    review.ready().idle()
     report("  stroke at overview", timed_strokes(review))
+    review.press(*["Control+z"] * (STROKES - 1))
     view = *on_epithelium(workspace, image), image.microns_per_pixel
     for motion in ("pan", "zoom"):
         review.show(*view)
         print(f"  {motion}, both outlines on: {review.viewer.evaluate(FLIGHT, motion == 'zoom'):.0f} fps")
     review.show(*view)
     report("  stroke at ×10", timed_strokes(review))
+    review.press("e")
     job = queue_prediction(workspace, [busy_with.id], find_model(workspace, "epithnet-mc"))
     while jobs.get_job(workspace, job.id).progress == 0:
         time.sleep(0.1)
@@ -157,7 +158,9 @@ def main(folder: Path, parts: list[str]) -> None:
     with closing(Workspace.open(folder / "home")) as workspace:
         oesophagus, giant, *rest = fill(workspace)
         with Server(workspace.home) as server, sync_playwright() as playwright:
-            review = ReviewPage(launch_chromium(playwright).new_page(viewport=LAPTOP), server).open(rest[0].id)
+            page = launch_chromium(playwright).new_page(viewport=LAPTOP)
+            page.add_init_script(NOTE_INPUT)
+            review = ReviewPage(page, server).open(rest[0].id)
             review.page.wait_for_timeout(4000)  # The workers load their model.
             if "slides" in parts:
                 for image in (giant, oesophagus):
@@ -170,7 +173,6 @@ def main(folder: Path, parts: list[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["slides", "pictures"])
-    parser.add_argument("--folder", type=Path, help="keep the slide and the predictions here, for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(options.folder or Path(scratch), [options.only] if options.only else ["slides", "pictures"])
+        main(Path(scratch), [options.only] if options.only else ["slides", "pictures"])

@@ -29,7 +29,8 @@ class ReviewPage:
     def ready(self, image_id=None):
         """Everything is saved, and on screen."""
         self.page.evaluate("new Promise(requestAnimationFrame)")
-        self.page.wait_for_selector(READY + (f"[data-image='{image_id}']" if image_id else ""), state="attached")
+        selector = READY + (f"[data-image='{image_id}']" if image_id else "")
+        self.page.wait_for_function("selector => !!document.querySelector(selector)", arg=selector)
         return self
 
     def idle(self):

@@ -188,6 +188,8 @@ def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(revie
     eventually(page, lambda: not drawn(scene)[145, 55])
     moved = np.argwhere(drawn(scene, lower)).mean(axis=0) - np.argwhere(before).mean(axis=0)
     assert moved == pytest.approx((20, 100), abs=0.7)
+    review.press("Control+z")
+    eventually(page, lambda: np.array_equal(drawn(scene, lower), before))
 
     review.choose_shape("Lasso")
     review.choose_shape("Erase")
@@ -207,7 +209,7 @@ def test_a_slide_is_not_approved_while_nothing_on_it_would_count(review, page, s
     review.show(300, 300, 1)
     review.press("r")
     review.stroke((20, 20), (320, 420))
-    expect(page.get_by_text("0.03 mm² so far")).to_be_visible()
+    expect(page.get_by_text("count: 0.03 mm²")).to_be_visible()
     review.press("Enter")
     expect(page.get_by_text("That was the last image")).to_be_visible()
     [version], corner = versions(served_workspace, scene.image.id), Box(0, 0, 512, 512)
@@ -319,13 +321,18 @@ def test_a_moved_slide_and_a_deleted_image_are_explained_and_can_be_passed(revie
     expect(page.get_by_text("It may have been deleted")).to_be_visible()
 
 
-def test_the_queue_can_put_the_least_sure_image_first(review, page, served_workspace):
-    surer, least_sure = picture_scene(served_workspace), picture_scene(served_workspace)
+def test_the_queue_can_put_the_least_sure_first_and_follows_quick_keys_and_the_back_button(
+    review, page, served_workspace
+):
+    surest, surer, least_sure = (picture_scene(served_workspace) for _ in range(3))
     review.open(surer.image.id)
     page.get_by_role("combobox", name="Order").click()
     page.get_by_role("option", name="Least sure first").click()
-    review.ready(least_sure.image.id).press("n")
+    review.ready(least_sure.image.id).press("n", "n")
+    review.ready(surest.image.id).press("p")
     review.ready(surer.image.id)
+    page.go_back()
+    review.ready(surest.image.id)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ def test_the_first_stroke_starts_from_the_prediction_at_the_threshold_on_screen(
 
 def test_with_the_prediction_hidden_the_first_stroke_starts_from_nothing(workspace):
     scene = showing(picture_scene(workspace), prediction_id=None)
-    assert dab().perform(scene).origin.kind == "blank"
+    state = dab().perform(scene)
+    assert (state.origin.kind, state.changed) == ("blank", Box(148, 168, 172, 192))
     assert np.array_equal(drawn(scene), DAB)
 
 

@@ -1,5 +1,10 @@
 """The patch values that tools write."""
 
+from functools import reduce
+
+import cv2
+
+from epith_core.geometry import Box
 from epith_core.masks.chunkwise import combine
 from epith_core.masks.mask import EPITHELIUM, IGNORED, PAINTED, UNREVIEWED, operation
 from epith_core.masks.raster import Raster
@@ -10,6 +15,15 @@ IGNORE = operation(set_=IGNORED)
 STOP_IGNORING = operation(clear=IGNORED)
 MARK_REVIEWED = operation(clear=UNREVIEWED)
 MARK_UNREVIEWED = operation(set_=UNREVIEWED)
+
+
+def bounds(patch: Raster) -> Box:
+    """Around the pixels that a patch, which must not be empty, acts on."""
+    boxes = []
+    for key in patch.chunks:
+        (left, top, width, height), chunk = cv2.boundingRect(patch.chunk(key)), patch.chunk_box(key)
+        boxes.append(Box(chunk.left + left, chunk.top + top, chunk.left + left + width, chunk.top + top + height))
+    return reduce(Box.union, boxes)
 
 
 def patch_where(selection: Raster, value: int) -> Raster:

@@ -20,7 +20,7 @@ QUESTIONS: dict[Doubt, tuple[str, list[tuple[str, dict[str, Any]]]]] = {
         [ALL_REVIEWED],
     ),
     Doubt.CORRECTIONS_UNREVIEWED: (
-        "Some of your corrections lie outside the reviewed regions. They are kept, in pale blue, but do not count "
+        "Some of your corrections lie outside the reviewed regions. They are kept, dashed, but do not count "
         "until you mark them with the Reviewed tool (R).",
         [("Approve the reviewed regions only", {"sure": True}), ALL_REVIEWED],
     ),
@@ -36,7 +36,9 @@ def approval_panel(visit: Visit) -> None:
 
     question = visit.image.question
     if question is None:
-        st.button("Approve and next", key="approve", type="primary", width="stretch", on_click=approve, args=({},))
+        # Its key names the image, so that the second half of a double click cannot approve the next one.
+        key = f"approve-{visit.image.id}"
+        st.button("Approve and next", key=key, type="primary", width="stretch", on_click=approve, args=({},))
         return
     if isinstance(question, Conflict):
         text = f"{plain(question.message)} Theirs stays in the history if you approve yours."

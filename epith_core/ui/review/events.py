@@ -37,6 +37,8 @@ def _handle(visit: Visit, event: Event) -> None:
     match event.name:
         case "next" | "previous":
             step(visit, event.name)
+        case "address":
+            visit.open_address(details["image"])
         case "grade":
             set_grade(
                 event.shown.image_id, Grade(details["grade"]), reviewer(), image.suggestion if is_current else None

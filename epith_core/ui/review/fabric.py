@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 Points = NDArray[np.float64]
 
+CLICK_PX = 3
 _CURVE_STEPS = np.linspace(0, 1, 9)[1:, None]
 _FROM_ORIGIN_TO_CENTRE = {"left": 0.5, "top": 0.5, "center": 0.0, "right": -0.5, "bottom": -0.5}
 
 
 def corners_of(shape: dict[str, Any]) -> Points | None:
-    """None for what encloses nothing, such as a polygon that is still being drawn."""
+    """None for what encloses nothing, such as a stray click or a polygon that is still being drawn."""
     points = _untransformed(shape)
-    if len(points) < 3:
+    if len(points) < 3 or max(shape["width"], shape["height"]) < CLICK_PX:
         return None
     # Moving, turning and stretching leave an object's points alone; they act about the middle of its bounds.
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
@@ -34,7 +35,9 @@ def corners_of(shape: dict[str, Any]) -> Points | None:
 def _untransformed(shape: dict[str, Any]) -> Points:
     match shape["type"]:
         case "Rect":
-            return np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * [shape["width"], shape["height"]]
+            return np.array(
+                [[0, 0], [shape["width"], 0], [shape["width"], shape["height"]], [0, shape["height"]]], float
+            )
         case "Polygon":
             return np.array([[point["x"], point["y"]] for point in shape["points"]], float)
         case "Path" if not shape["fill"]:

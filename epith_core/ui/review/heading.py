@@ -51,5 +51,5 @@ def reviewed_share(image: Image, mask: Raster) -> None:
     area = f"{pixels / mask.size.area:.1%} of the image"
     if image.microns_per_pixel is not None:
         area = f"{pixels * (image.microns_per_pixel * image.mask_downsample / 1000) ** 2:,.2f} mm²"
-    marked = f"{area} so far" if pixels else "none is marked yet (R)"
+    marked = area if pixels else "none yet"
     st.caption(f":orange[**Only reviewed regions count**]: {marked}.")

@@ -20,9 +20,9 @@ from epith_core.ui.review.grade import grade_panel
 from epith_core.ui.review.heading import heading, navigation, reviewed_share
 from epith_core.ui.review.history import history_tab, other_drafts
 from epith_core.ui.review.outline import is_blind, outline_tab, prediction_job, scene_for
-from epith_core.ui.review.visit import OpenImage, Visit, current_visit
+from epith_core.ui.review.visit import NO_IMAGE, OpenImage, Visit, current_visit
 from epith_core.ui.text import plain, show_error
-from epith_core.ui.viewer.component import Extras, is_mounted, viewer
+from epith_core.ui.viewer.component import Extras, viewer
 from epith_core.ui.viewer.shapes import Shape
 from epith_core.workspace import jobs
 from epith_core.workspace.library import get_image
@@ -30,6 +30,8 @@ from epith_core.workspace.originals import open_source
 
 STYLE = Path(__file__).with_name("review.css")
 PANEL_WIDTH = 290
+ARRIVAL_KEY = "next"
+"""A button that every state of this screen has, and that Streamlit forgets on another page."""
 TAB_KEY = "review_tab"
 
 
@@ -41,12 +43,12 @@ def review_screen() -> None:
     except EpithError as error:
         visit.toasts.append(str(error))
     st.html(STYLE)
-    if not visit.image.id:
+    if visit.image.id == NO_IMAGE:
         _nothing_to_review()
         return
-    if visit.address != str(visit.image.id):
+    visit.addresses.add(str(visit.image.id))
+    if st.query_params.get("image") != str(visit.image.id):
         st.query_params["image"] = str(visit.image.id)
-        visit.address = str(visit.image.id)
     with st.container(horizontal=True, key="review"):
         stage, panel = st.container(key="review-stage"), st.container(width=PANEL_WIDTH, key="review-panel")
     try:
@@ -65,17 +67,17 @@ def review_screen() -> None:
 
 
 def _choose_image(visit: Visit) -> None:
-    wanted, queue, address = current_filter(), visit.queue, st.query_params.get("image")
-    reordered = is_mounted() and queue.wanted not in (None, wanted)
-    if wanted != queue.wanted or not is_mounted():
-        queue.reload(wanted)
-    if not is_mounted():
+    wanted, address = current_filter(), st.query_params.get("image")
+    if ARRIVAL_KEY not in st.session_state or not visit.queue.ids:
+        visit.queue.reload(wanted)
         visit.image.sheet = visit.link.request = None
-    if address is None or reordered:
-        visit.open(queue.ids[0] if queue.ids else 0)
-    elif address != visit.address:
-        visit.open((int(address) if address.isdecimal() and len(address) < 10 else 0) or -1)
-    visit.address = address
+        visit.addresses.clear()
+    if wanted != visit.queue.wanted:
+        visit.queue.reload(wanted)
+        visit.open_address(None)
+    elif address not in visit.addresses:
+        visit.open_address(address)
+    visit.addresses.add(address)
 
 
 def _nothing_to_review() -> None:
@@ -86,7 +88,9 @@ def _nothing_to_review() -> None:
 
 def _review(visit: Visit, image: Image, stage: DeltaGenerator, panel: DeltaGenerator) -> None:
     opened, scene = visit.image, scene_for(image)
-    draft, mask, job = scene.desk.state(), scene.desk.working_mask(), prediction_job(scene, opened)
+    if (job := prediction_job(scene, opened)) and job.state == jobs.State.DONE:
+        scene = scene_for(image)  # It may have ended just now.
+    draft, mask = scene.desk.state(), scene.desk.working_mask()
     scene.predicted()  # Here once, rather than in each of the tiles that are about to ask for it.
     has_regions = image.is_slide or has_flags(mask, UNREVIEWED)
 

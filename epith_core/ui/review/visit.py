@@ -12,6 +12,8 @@ from epith_core.ui.viewer.shapes import ShapeClick
 from epith_core.workspace.review.agreement import Agreement
 from epith_core.workspace.review.approving import Doubt
 
+NO_IMAGE = -1
+
 
 @dataclass(frozen=True)
 class Conflict:
@@ -41,14 +43,21 @@ class OpenImage:
 class Visit:
     link: Link = field(default_factory=Link)
     queue: Queue = field(default_factory=Queue)
-    image: OpenImage = field(default_factory=lambda: OpenImage(0))
-    address: str | None = None
-    """The URL's `image` as last seen or set."""
+    image: OpenImage = field(default_factory=lambda: OpenImage(NO_IMAGE))
+    addresses: set[str | None] = field(default_factory=set)
+    """What the URL's `image` has been. A browser that is a run behind sends an old one, which is no wish to go back."""
     toasts: list[str] = field(default_factory=list)
 
     def open(self, image_id: int) -> None:
         if image_id != self.image.id:
             self.image, self.link.request = OpenImage(image_id), None
+
+    def open_address(self, address: str | None) -> None:
+        """Without one, the first image of the queue."""
+        if address is None:
+            self.open(self.queue.ids[0] if self.queue.ids else NO_IMAGE)
+        else:
+            self.open(int(address) if address.isdecimal() and len(address) < 10 else 0)
 
     def step(self, direction: int) -> bool:
         """To the next (+1) or previous (-1) image of the queue, if there is one."""

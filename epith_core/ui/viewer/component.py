@@ -10,15 +10,26 @@ import streamlit as st
 
 from epith_core.store.tables import Image
 from epith_core.ui.links import route_url
+from epith_core.ui.viewer.files import files_version
 from epith_core.ui.viewer.shapes import Shape
 from epith_core.workspace.drafts import DraftState
 from epith_core.workspace.review.scene import Scene, Shown
 
 KEY = "viewer"
 LOADER = """
+const add = (tag, properties) => new Promise((onload, onerror) => {
+  document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror }));
+});
+let loaded;
+
 export default async function (component) {
-  const entry = await import(new URL(`${component.data.routes}/viewer/mount.js`, location.href));
-  entry.default(component);
+  const file = (name) => new URL(`${component.data.files}/${name}`, location.href);
+  loaded ??= Promise.all([
+    import(file("mount.js")),
+    add("script", { src: file("openseadragon.min.js") }),
+    add("link", { rel: "stylesheet", href: file("viewer.css") }),
+  ]);
+  (await loaded)[0].default(component);
 }
 """
 
@@ -65,14 +76,10 @@ class Extras:
     next_image: Image | None = None
 
 
-def is_mounted() -> bool:
-    """False on arriving from another page."""
-    return KEY in st.session_state
-
-
 def viewer(scene: Scene, draft: DraftState, link: Link, extras: Extras) -> None:
     data = {
         "routes": route_url(),
+        "files": route_url(f"/viewer/{files_version()}"),
         "image": _described(scene.image),
         "nextImage": extras.next_image and _described(extras.next_image),
         "shown": asdict(scene.shown),

@@ -116,8 +116,10 @@ def truth_layer(scene: Scene, window: Window) -> Overlay:
         values[(inner(ignored) > 0) & window.stripes(8) | window.edge(ignored)] = 3
     values[window.edge(area)] = 4
     if not reviewed.all():
-        # What is drawn outside the reviewed regions does not count yet.
-        values[(values == 4) & (inner(reviewed) == 0)] = 5
+        # What is drawn outside the reviewed regions does not count yet, and is dashed.
+        rows, columns = np.divmod(np.flatnonzero((values == 4) & (inner(reviewed) == 0)), window.box.width)
+        gaps = ((rows + window.box.top) // 4 % 3 == 0) ^ ((columns + window.box.left) // 4 % 3 == 0)
+        values[rows[gaps], columns[gaps]] = 5
         values[window.edge(reviewed)] = 6
     palette = [
         CLEAR,
@@ -125,7 +127,7 @@ def truth_layer(scene: Scene, window: Window) -> Overlay:
         (90, 90, 90, 70),
         (50, 50, 50, 200),
         (*BLUE, 255),
-        (90, 200, 255, 255),
+        (255, 255, 255, 220),
         (*AMBER, 255),
     ]
     return Overlay(values, np.array(palette, np.uint8))

@@ -1,19 +1,19 @@
 """What the viewer asks of the server: tiles, the draft's state, and that gestures be applied."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
 import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box, Size
 from epith_core.ui.context import request_reviewer, workspace
+from epith_core.ui.viewer.files import serve_file
 from epith_core.ui.viewer.overlays import COARSEST_LEVEL, FINEST_LEVEL, LAYERS, TILE_SIDE, Overlay, Window
 from epith_core.workspace import jobs
 from epith_core.workspace.drafts import DraftState
@@ -24,9 +24,6 @@ from epith_core.workspace.predictions import find_prediction
 from epith_core.workspace.review.gestures import AnyGesture, perform
 from epith_core.workspace.review.scene import Scene, Shown
 
-STATIC = Path(__file__).parent / "static"
-OPENSEADRAGON = Path(__file__).parents[1] / "vendor" / "openseadragon.min.js"
-MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 MAX_BODY_BYTES = 2_000_000
 JPEG_QUALITY = 90
 UNCACHED = {"Cache-Control": "no-store"}
@@ -68,11 +65,11 @@ def overlay_response(overlay: Overlay | None) -> Response:
     return Response(overlay.png(), media_type="image/png", headers=UNCACHED)
 
 
-def draft_response(scene: Scene, state: DraftState, before: str | None = None) -> Response:
+def draft_response(scene: Scene, state: DraftState, before: str | None = None, **more: object) -> Response:
     """`before` is the revision that `state.changed` counts from. Without it, the viewer redraws everything."""
     changed = state.changed and state.changed.scaled(scene.image.mask_downsample)
     content = {"revision": state.revision, "canUndo": state.can_undo, "canRedo": state.can_redo}
-    return JSONResponse(content | {"before": before, "changed": changed}, headers=UNCACHED)
+    return JSONResponse(content | {"before": before, "changed": changed, **more}, headers=UNCACHED)
 
 
 def _tile(request: Request, size: Size, levels: range) -> tuple[int, Box]:
@@ -124,15 +121,8 @@ def _prediction_progress(request: Request) -> Response:
     return JSONResponse(content, headers=UNCACHED)
 
 
-def _static_file(request: Request) -> Response:
-    files = {path.name: path for path in [*STATIC.iterdir(), OPENSEADRAGON] if path.suffix in MEDIA_TYPES}
-    if (path := files.get(request.path_params["name"])) is None:
-        raise MissingError("There is no such file.")
-    return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers={"Cache-Control": "no-cache"})
-
-
 ROUTES: list[BaseRoute] = [
-    Route("/viewer/{name}", _static_file),
+    Route("/viewer/{version}/{name}", serve_file),
     Route("/images/{image_id:int}/tiles/{tile}.jpg", _image_tile),
     Route("/layers/{layer}/{tile}.png", _layer_tile),
     Route("/draft", _draft),

@@ -32,8 +32,10 @@ class Gesture(Struct, tag_field="tool", frozen=True, kw_only=True, forbid_unknow
 
     def perform(self, scene: Scene) -> DraftState:
         began = scene.begin_draft(self.id)
-        state = scene.desk.apply(self.id, str(self.__struct_config__.tag), self.patch(scene))
-        return replace(state, changed=scene.image.mask_size.box) if began else state
+        patch = self.patch(scene)
+        state = scene.desk.apply(self.id, str(self.__struct_config__.tag), patch)
+        # The draft knows only which chunks changed, and the viewer would fetch the tiles around them too.
+        return replace(state, changed=patch.size.box if began else state.changed and operations.bounds(patch))
 
     def patch(self, scene: Scene) -> Raster:
         raise NotImplementedError

@@ -1,9 +1,11 @@
 // What keys and buttons do, other than choosing a tool or a layer.
 
 import { prefer, preferences } from "./dom.js";
+import { flushShapesCanvas, pressOnShapesCanvas } from "./link.js";
 import { actions } from "./registry.js";
 
 export const DIAMETERS = { least: 2, most: 300 };
+const CANVAS_RELOAD_MS = 100;
 
 function resizeBrush(factor) {
   const wanted = Math.round(preferences.diameter * factor + Math.sign(factor - 1) * 0.5);
@@ -13,6 +15,16 @@ function resizeBrush(factor) {
 function tidy(viewer, erase) {
   const unit = viewer.data.image.micronsPerPixel ?? 1;
   viewer.send({ tool: "tidy", box: viewer.stage.visibleBox(), max_area: preferences.tidyArea / unit ** 2, erase });
+}
+
+function stepHistory(viewer, direction) {
+  if (viewer.data.drawingShapes) {
+    pressOnShapesCanvas(direction);
+    setTimeout(flushShapesCanvas, CANVAS_RELOAD_MS);
+  } else {
+    viewer.pointer.finish();
+    viewer.send({ tool: direction.toLowerCase() });
+  }
 }
 
 const pan = (key, across, down) => ({ keys: [key], repeats: true, run: (viewer) => viewer.stage.pan(across, down) });
@@ -35,12 +47,12 @@ actions.push(
   { label: "Smaller brush", keys: ["["], repeats: true, run: () => resizeBrush(1 / 1.2) },
   { label: "Larger brush", keys: ["]"], repeats: true, run: () => resizeBrush(1.2) },
   {
-    name: "undo", label: "Undo", icon: "undo", keys: ["Ctrl+Z"], repeats: true,
-    run: (viewer) => viewer.send({ tool: "undo" }), enabled: (viewer) => viewer.draft.canUndo || viewer.unsent.length > 0,
+    name: "undo", label: "Undo", icon: "undo", keys: ["Ctrl+Z"], repeats: true, whileDrawing: true,
+    run: (viewer) => stepHistory(viewer, "Undo"), enabled: (viewer) => viewer.draft.canUndo || viewer.unsent.length > 0,
   },
   {
-    name: "redo", label: "Redo", icon: "redo", keys: ["Ctrl+Shift+Z", "Ctrl+Y"], repeats: true,
-    run: (viewer) => viewer.send({ tool: "redo" }), enabled: (viewer) => viewer.draft.canRedo || viewer.unsent.length > 0,
+    name: "redo", label: "Redo", icon: "redo", keys: ["Ctrl+Shift+Z", "Ctrl+Y"], repeats: true, whileDrawing: true,
+    run: (viewer) => stepHistory(viewer, "Redo"), enabled: (viewer) => viewer.draft.canRedo || viewer.unsent.length > 0,
   },
   {
     name: "hide", label: "Hide all overlays", icon: "visibility_off", keys: ["A"],

@@ -31,12 +31,13 @@ export class Controls {
     this.viewer = viewer;
     const gap = () => element("span", { class: "ev-gap" });
     const sizes = { min: Math.log(DIAMETERS.least), max: Math.log(DIAMETERS.most), "aria-label": "Brush size", title: "Brush size ([ and ])" };
+    const loops = this.#action("loops");
     const brush = element(
       "span", { class: "ev-group" },
       this.#slider(sizes, () => Math.log(preferences.diameter), (value) => prefer({ diameter: Math.round(Math.exp(value)) })),
-      this.#brushSize, this.#action("loops"),
+      this.#brushSize, loops,
     );
-    this.#updates.push(() => (brush.hidden = viewer.tool.draws !== "path"));
+    this.#updates.push(() => (brush.hidden = viewer.tool.draws !== "path"), () => (loops.hidden = !viewer.tool.loops));
     const toolButtons = tools.map((tool) => this.#tool(tool));
     toolButtons.splice(4, 0, this.#action("shapes", "Shapes"));
     this.toolbar = element(

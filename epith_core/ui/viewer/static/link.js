@@ -18,8 +18,10 @@ export class Link {
   }
 }
 
-/** The canvas of "Draw shapes" reports 200 ms late, and not at all while polygons are being moved, unless asked. */
-export function flushShapesCanvas() {
+export function pressOnShapesCanvas(label) {
   const host = document.querySelector(".st-key-shapes-canvas [data-testid=stBidiComponentIsolated]");
-  host?.shadowRoot?.querySelector(".dc-toolbar button")?.click();
+  host?.shadowRoot?.querySelector(`button[aria-label^="${label}"]`)?.click();
 }
+
+/** The canvas of "Draw shapes" reports 200 ms late, and not at all while polygons are being moved, unless asked. */
+export const flushShapesCanvas = () => pressOnShapesCanvas("Update the app");

@@ -60,13 +60,13 @@ export class Outbox {
       this.entries.shift();
       localStorage.removeItem(entry.key);
       this.failures = 0;
-      if (answer) {
-        this.onAnswer(entry, answer);
-      } else {
-        this.#refusals += 1;
-        this.onRefusal(entry, error);
-      }
-      this.onChange();
+      if (!answer) this.#refusals += 1;
+      // On its own, so that a fault in drawing cannot stop the sending.
+      queueMicrotask(() => {
+        if (answer) this.onAnswer(entry, answer);
+        else this.onRefusal(entry, error);
+        this.onChange();
+      });
     }
     this.#sending = null;
   }

@@ -15,8 +15,7 @@ export class Overlay {
   canvas = element("canvas", { class: "ev-overlay" });
   shapes = new Shapes();
   hidden = false;
-  /** Saved strokes, shown until the tiles have them. */
-  merging = [];
+  #merging = [];
   #context = this.canvas.getContext("2d");
   #tiles = new Map();
   #shown = [];
@@ -31,14 +30,21 @@ export class Overlay {
     this.#tiles.forEach((tiles) => tiles.close());
     this.#tiles.clear();
     this.#shown = [];
-    this.merging = [];
+    this.#merging = [];
     this.#context.reset();
+  }
+
+  /** Keep a saved stroke's preview until the tiles have it. */
+  merge(stroke) {
+    this.#merging.push(stroke);
+    if (!this.#isWaiting) this.drawSoon();
   }
 
   /** The draft has changed within this box of image pixels, or anywhere. */
   outdate(box) {
     for (const [layer, tiles] of this.#tiles) if (layer.followsDraft) tiles.outdate(box);
-    this.draw();
+    if (box) this.#load();
+    else this.draw();
   }
 
   drawSoon() {
@@ -55,19 +61,22 @@ export class Overlay {
     const [context, visible, { scale }] = [this.#context, stage.visibleBox(), stage.view];
     context.reset();
     this.#drawLayers(visible, scale);
-    const waiting = this.#shown.some((tiles) => tiles.waiting.length);
-    if (!waiting) this.merging = [];
+    if (!this.#isWaiting) this.#merging = [];
 
     const zoom = scale * devicePixelRatio;
     context.setTransform(zoom, 0, 0, zoom, -visible[0] * zoom, -visible[1] * zoom);
     context.lineCap = context.lineJoin = "round";
     if (!this.hidden) this.shapes.draw(context, visible, scale);
     context.globalAlpha = PREVIEW_OPACITY;
-    for (const stroke of [...this.merging, ...this.viewer.unsent, this.viewer.pointer.preview]) {
+    for (const stroke of [...this.#merging, ...this.viewer.unsent, this.viewer.pointer.preview]) {
       if (stroke?.colour) drawPreview(context, stroke, scale);
     }
-    setState(root, "overlays", waiting ? "loading" : "ready");
     this.#load();
+    if (!this.#isWaiting) setState(root, "overlays", "ready");
+  }
+
+  get #isWaiting() {
+    return this.#shown.some((tiles) => tiles.waiting.length);
   }
 
   #drawLayers(visible, scale) {
@@ -80,8 +89,9 @@ export class Overlay {
       return [left, top, right - left, bottom - top];
     };
     this.#context.globalAlpha = preferences.opacity;
-    this.#shown = layers.filter((layer) => !this.hidden && isOn(layer) && isAvailable(layer, viewer)).map((layer) => {
-      if (!this.#tiles.has(layer)) this.#tiles.set(layer, new LayerTiles(image, () => this.drawSoon()));
+    const isShown = (layer) => !this.hidden && isOn(layer) && isAvailable(layer, viewer) && !(layer.followsDraft && viewer.isBlank);
+    this.#shown = layers.filter(isShown).map((layer) => {
+      if (!this.#tiles.has(layer)) this.#tiles.set(layer, new LayerTiles(image));
       const tiles = this.#tiles.get(layer);
       const query = { ...(layer.fillable && preferences.filled && { filled: 1 }), ...layer.query?.(viewer) };
       tiles.setSource(viewer.data.routes + (layer.route ?? `/layers/${layer.name}`), viewer.query(query));
@@ -91,14 +101,18 @@ export class Overlay {
   }
 
   #load() {
+    if (this.#isWaiting) setState(this.viewer.root, "overlays", "loading");
     for (const tiles of this.#shown.toReversed()) {
       for (const tile of tiles.waiting) {
         if (this.#loads >= PARALLEL_LOADS) return;
         if (tile.loading || tile.fresh) continue;
         this.#loads += 1;
+        const replaces = tile.loaded;
         tiles.load(tile).then(() => {
           this.#loads -= 1;
           this.#load();
+          // The tiles of one stroke appear together, in one frame.
+          if (!replaces || !this.#isWaiting || this.#merging.length !== 1) this.drawSoon();
         });
       }
     }

@@ -59,9 +59,13 @@ export class Pointer {
   finish() {
     if (!this.#stroke) return;
     const [{ tool }, { gesture, colour }] = [this.#stroke, this.preview];
-    this.cancel();
-    if (tool.finish) tool.finish(this.viewer, gesture);
-    else this.viewer.send(gesture, { route: tool.route, colour });
+    this.#stroke = null;
+    if (tool.finish) {
+      this.viewer.overlay.drawSoon();
+      tool.finish(this.viewer, gesture);
+    } else {
+      this.viewer.send(gesture, { route: tool.route, colour });
+    }
   }
 
   #down(event) {

@@ -25,6 +25,7 @@ export class Stage {
       showNavigator: true,
       navigatorPosition: "TOP_RIGHT",
       navigatorAutoFade: false,
+      navigatorOpacity: 1,
       navigatorWidth: 170,
       navigatorHeight: 110,
       navigatorDisplayRegionColor: "#e53935",

@@ -10,11 +10,15 @@ export class LayerTiles {
   /** By "level,column,row": {level, box, bitmap, loaded, fresh, loading, changes}. Least recently seen first. */
   #tiles = new Map();
   #source = null;
-  /** The tiles in view that have to be fetched, or are on their way. */
-  waiting = [];
+  #inView = [];
 
-  constructor(image, onLoad) {
-    Object.assign(this, { image, onLoad });
+  constructor(image) {
+    this.image = image;
+  }
+
+  /** The tiles in view that have to be fetched, or are on their way. */
+  get waiting() {
+    return this.#inView.filter((tile) => !tile.fresh);
   }
 
   setSource(route, query) {
@@ -43,11 +47,11 @@ export class LayerTiles {
     const side = TILE_SIDE * this.#cell(level);
     const [left, top] = visible.map((edge) => Math.floor(Math.max(0, edge) / side));
     const [right, bottom] = [Math.min(visible[2], this.image.width), Math.min(visible[3], this.image.height)];
-    this.waiting = [];
+    this.#inView = [];
     for (let row = top; row * side < bottom; row++) {
       for (let column = left; column * side < right; column++) {
         const tile = this.#touch(level, column, row, side);
-        if (!tile.fresh) this.waiting.push(tile);
+        this.#inView.push(tile);
         for (const shown of tile.loaded ? [tile] : this.#standIns(level, column, row)) {
           if (shown.bitmap) this.#paint(context, shown, shown.level > level ? tile.box : shown.box, toScreen);
         }
@@ -73,7 +77,6 @@ export class LayerTiles {
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
     tile.loading = false;
-    this.onLoad();
   }
 
   #cell(level) {

@@ -27,11 +27,11 @@ tools.push(
   { name: "move", label: "Move", icon: "back_hand", keys: ["M"], hint: "Drag to move, scroll to zoom" },
   {
     name: "brush", label: "Brush", icon: "brush", keys: ["B"], hint: "Alt erases, Shift fills a closed loop",
-    draws: "path", gesture: painting("brush"), colour: addsOrErases,
+    draws: "path", loops: true, gesture: painting("brush"), colour: addsOrErases,
   },
   {
     name: "eraser", label: "Eraser", icon: "ink_eraser", keys: ["E"], hint: "Shift erases all within a closed loop",
-    draws: "path", gesture: painting("brush", true), colour: addsOrErases,
+    draws: "path", loops: true, gesture: painting("brush", true), colour: addsOrErases,
   },
   {
     name: "wand", label: "Wand", icon: "auto_fix_high", keys: ["W"], hint: "Takes similar tissue in the ring; Alt erases",
@@ -52,7 +52,7 @@ tools.push(
   },
   {
     name: "ignore", label: "Ignore", icon: "texture", keys: ["I"], hint: "Paint what must not count; Alt takes it back",
-    draws: "path", gesture: painting("ignore"), colour: (gesture) => (gesture.erase ? "#ffffff" : "#444444"),
+    draws: "path", loops: true, gesture: painting("ignore"), colour: (gesture) => (gesture.erase ? "#ffffff" : "#444444"),
   },
   {
     name: "reviewed", label: "Reviewed", icon: "select_check_box", keys: ["R"], hint: "Drag over what you have checked; Alt unmarks",

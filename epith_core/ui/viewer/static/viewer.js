@@ -7,7 +7,7 @@ import { flushShapesCanvas, Link } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { isOn, Overlay } from "./overlay.js";
 import { Pointer } from "./pointer.js";
-import { isAvailable, tools } from "./registry.js";
+import { isAvailable, layers, tools } from "./registry.js";
 import { Stage } from "./stage.js";
 
 const PANEL_DELAY_MS = 600;
@@ -41,13 +41,20 @@ export class Viewer {
     this.stage.osd.canvas.append(this.overlay.canvas);
     this.outbox = new Outbox({
       onAnswer: (entry, answer) => this.#answered(entry, answer),
-      onRefusal: (entry, error) => this.notify(entry.key, `An edit to ${entry.imageName} was not saved. ${error}`, { closable: true }),
-      onChange: () => this.refresh(),
+      onRefusal: (entry, error) => {
+        this.notify(entry.key, `An edit to ${entry.imageName} was not saved. ${error}`, { closable: true });
+        this.overlay.drawSoon();
+      },
+      onChange: () => this.#refreshControls(),
     });
     listenToKeys(this);
     addEventListener("focus", () => this.root.isConnected && this.#checkDraft());
+    addEventListener("popstate", () => {
+      const image = new URLSearchParams(location.search).get("image");
+      if (image && this.root.isConnected) this.emit("address", { image });
+    });
     addEventListener("pointerup", (event) => {
-      if (event.composedPath()[0].localName === "canvas" && this.data.drawingShapes) setTimeout(flushShapesCanvas);
+      if (event.target.closest?.(".st-key-shapes-canvas")) setTimeout(flushShapesCanvas, 50);
     });
   }
 
@@ -81,18 +88,28 @@ export class Viewer {
     return this.outbox.entries.filter((entry) => entry.shown.content_hash === this.shown.content_hash);
   }
 
+  /** There is neither a draft nor a truth. */
+  get isBlank() {
+    return this.draft.revision === "blank";
+  }
+
   query(parameters = {}) {
     return new URLSearchParams({ shown: JSON.stringify(this.shown), ...parameters }).toString();
   }
 
   refresh() {
+    this.#refreshControls();
+    this.overlay.drawSoon();
+  }
+
+  #refreshControls() {
     const { entries, failures, trouble } = this.outbox;
     const waiting = this.#awaited.size ? " Epith will go on once they are saved." : "";
     const kept = `${trouble} Your unsaved edits are kept in this browser and sent again.${waiting}`;
     this.notify("unsent", entries.length && failures > 1 ? kept : null);
+    for (const tool of tools) tool.onRefresh?.(this);
     this.controls.refresh();
     this.pointer.refresh();
-    this.overlay.drawSoon();
   }
 
   choose(tool) {
@@ -114,8 +131,8 @@ export class Viewer {
   /** Queue a gesture. It is previewed in `colour`, if any, until the layers show it. */
   send(gesture, { route = "/gestures", colour } = {}) {
     // Nobody should edit what they cannot see.
-    this.overlay.hidden = false;
-    prefer({ layers: { ...preferences.layers, truth: true } });
+    const truth = layers.find((layer) => layer.name === "truth");
+    if (this.overlay.hidden || !isOn(truth)) this.toggle(truth);
     clearTimeout(this.#panelTimer);
     const url = `${this.data.routes}${route}?${this.query()}`;
     this.outbox.add({ url, shown: this.shown, imageName: this.data.image.name, gesture, colour });
@@ -193,16 +210,16 @@ export class Viewer {
   #answered(entry, answer) {
     if (entry.shown.content_hash !== this.shown.content_hash || entry.shown.reviewer !== this.shown.reviewer) return;
     this.#answers += 1;
-    this.overlay.merging.push(entry);
     this.#takeDraft(answer);
+    this.overlay.merge(entry);
     for (const tool of tools) tool.onDraft?.(this, answer);
   }
 
   #takeDraft(draft) {
-    const known = this.draft.revision;
+    const [known, wasBlank] = [this.draft.revision, this.isBlank];
     this.draft = draft;
     if (draft.revision === known) return;
-    this.overlay.outdate(draft.before === known ? draft.changed : null);
+    this.overlay.outdate(draft.before === known && !wasBlank ? draft.changed : null);
     this.#refreshPanelSoon();
   }
 
