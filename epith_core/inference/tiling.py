@@ -18,7 +18,8 @@ from epith_core.images.source import ImageSource
 from epith_core.networks.network import Network
 
 MIRRORED_BORDER_PX = 16
-PLANNING_CELL_PX = 64
+PLANNING_CELL_PX = 96
+"""A whole Winograd block of an EpithNet, so that its rounding is the same in any tile."""
 TILE_OVERHEAD_PX = 20_000
 """What it costs to start on a tile, as the pixels that could be computed in that time."""
 FULL_ENOUGH = 0.8

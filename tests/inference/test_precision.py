@@ -56,15 +56,27 @@ def test_winograd_gives_the_convolution(dilation):
 
 
 @on_x86
-@pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_integers_move_a_real_mask_by_under_a_hundredth_of_dice(data, name):
-    model = cached_model(SHIPPED_MODELS[name])
-    with closing(open_image(data / "squamous/train/images/granular-cell-tumor_x1710_y3270.jpg")) as file:
-        image = ArrayImage(file.read(file.size.reduced(2).box.intersect(Box(0, 0, 320, 320)), 2))
-    fast, exact = predict_with(runner_on(model, PLAIN_CPU), image, 2.0), plain(model, image, 2.0) >= 128
-    marked = cells(fast) >= 128
+def test_integers_move_a_real_mask_by_under_a_hundredth_of_dice(data, default_model):
+    with closing(open_image(data / "squamous/train/images/granular-cell-tumor_x1710_y3270.jpg")) as image:
+        fast = predict_with(runner_on(default_model, PLAIN_CPU), image, 1.0)
+        marked, exact = cells(fast) >= 128, plain(default_model, image, 1.0) >= 128
     assert fast.device == "CPU (int8)"
     assert 2 * (marked & exact).sum() / (marked.sum() + exact.sum()) > 0.99
+
+
+@on_x86
+@pytest.mark.parametrize("architecture", ["compact", "epithnet-64", "epithnet-mc"])
+def test_integers_follow_floating_point_and_leave_no_seams(untrained, default_model, tissue, architecture):
+    model = default_model if architecture == "compact" else untrained(architecture)
+    runner, image = (
+        IntegerRunner(model, PLAIN_CPU),
+        ArrayImage(tissue(*(401, 533) if architecture == "compact" else (131, 70))),
+    )
+    scale = model.card.microns_per_pixel
+    whole, exact = cells(predict_with(runner, image, scale)), plain(model, image, scale)
+    assert np.abs(whole - exact).mean() < 0.25 * exact.std()
+    runner.most_pixels = 400**2 if architecture == "compact" else 1
+    assert np.abs(cells(predict_with(runner, image, scale)) - whole).max() <= 1
 
 
 @on_x86

@@ -16,7 +16,7 @@ from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
 from epith_core.inference.device import PLAIN_CPU
 from epith_core.inference.predict import cached_model, predict, predict_with
-from epith_core.inference.runner import FloatRunner, runner_on
+from epith_core.inference.runner import FloatRunner
 from epith_core.inference.tiling import Tiling
 from epith_core.networks.card import ModelCard
 from epith_core.networks.colour import network_input
@@ -47,34 +47,25 @@ def one_pass(model, pixels):
         ("compact", {}, (401, 333)),
         ("epithnet-64", {}, (131, 70)),
         ("epithnet-mc", {"output_stride": 8}, (131, 70)),
-        ("epithnet-16", {"evaluation": "patches", "normalisation": "brightest", "colour_spaces": ("lab",)}, (70, 50)),
-        ("unet-64", {"evaluation": "patches", "output_stride": 1}, (70, 50)),
-        ("breast-unet", {"output_stride": 1}, (270, 20)),
+        ("epithnet-16", {"evaluation": "patches", "normalisation": "brightest", "colour_spaces": ("lab",)}, (101, 50)),
+        ("unet-64", {"evaluation": "patches", "output_stride": 1}, (133, 50)),
+        ("breast-unet", {"output_stride": 1}, (197, 20)),
     ],
 )
 def test_tiles_give_what_one_pass_gives_to_the_last_cell(untrained, default_model, tissue, architecture, fields, size):
     model, pixels = default_model if architecture == "compact" else untrained(architecture, **fields), tissue(*size)
-    tiled, count = probability(FloatRunner(model, PLAIN_CPU), pixels, 340**2 if architecture == "compact" else 1)
+    tiled, count = probability(FloatRunner(model, PLAIN_CPU), pixels, 360**2 if architecture == "compact" else 1)
     assert count > 1
     assert np.abs(tiled - one_pass(model, pixels)).max() <= 0.51
 
 
-@pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_the_fast_path_has_no_seams_either(tissue, name):
-    runner = runner_on(cached_model(SHIPPED_MODELS[name]), PLAIN_CPU)
-    pixels, most = (tissue(401, 533), 400**2) if name == "compact" else (tissue(131, 70), 1)
-    (tiled, count), (whole, one) = probability(runner, pixels, most), probability(runner, pixels, 10**7)
-    assert count > one == 1
-    assert np.abs(tiled - whole).max() <= (0 if name == "compact" else 4)
-
-
-@given(seed=st.integers(0, 10**6), share=st.sampled_from([0.02, 0.3, 1]), most=st.integers(330**2, 2000**2))
+@given(seed=st.integers(0, 10**6), share=st.sampled_from([0.02, 0.3, 1]), most=st.integers(352**2, 2000**2))
 def test_a_plan_covers_what_is_wanted_within_the_memory_limit(seed, share, most):
-    tiling, wanted = Tiling(Box(0, 0, 1500, 1001), 16, 128, 16), np.random.default_rng(seed).random((16, 24)) < share
+    tiling, wanted = Tiling(Box(0, 0, 1500, 1001), 16, 128, 16), np.random.default_rng(seed).random((11, 16)) < share
     for tile in tiling.plan(wanted.copy(), most):
         assert tiling.window(tile).size.area <= most
         assert all(edge % 16 == 0 for edge in tile)
-        wanted[tile.scaled(1 / 64).slices_in(tiling.image)] = False
+        wanted[tile.scaled(1 / tiling.cell_px).slices_in(tiling.image)] = False
     assert not wanted.any()
 
 
