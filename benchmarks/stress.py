@@ -4,35 +4,30 @@ It works in a temporary workspace, and exits with status 1 if a check fails.
 """
 
 import argparse
-import json
 import os
 import random
 import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import cv2
-import httpx
 import numpy as np
 import psutil
 from sqlalchemy import select, text
 
 from benchmarks.giant_slide import giant_slide
 from benchmarks.mosaic import tissue_mosaic
+from benchmarks.stress_reviewers import PICTURE, Reviewer, drawing, http_client, stroke_faults
 from epith_core.geometry import Size
-from epith_core.masks.mask import EPITHELIUM, PAINTED
 from epith_core.scale import Scale
-from epith_core.store.tables import Draft, Edit, Image, Job
+from epith_core.store.tables import Image, Job
 from epith_core.workspace import jobs
-from epith_core.workspace.drafts import Desk
 from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.home import Workspace
@@ -46,68 +41,9 @@ from epith_core.workspace.predicting import lacking_prediction, queue_prediction
 from epith_core.workspace.predictions import find_prediction
 from tests.browser.server import Server
 
-PICTURE, UPLOAD = Size(2048, 1536), Size(800, 600)
-CELL = Size(64, 12)
-"""Each stroke has a cell of the mask to itself, so that a lost one cannot hide under another."""
-COLUMNS, CELL_COUNT = PICTURE.width // CELL.width, PICTURE.area // CELL.area
+UPLOAD = Size(800, 600)
 SAVE_TARGET_MS = 200
 PATIENCE_SECONDS = 600
-
-
-@dataclass
-class Reviewer:
-    """Draws as the viewer does: a gesture, then the overlay's tile; an unanswered gesture is sent again."""
-
-    name: str
-    image: Image
-    prediction_id: int | None = None
-    save_ms: list[float] = field(default_factory=list)
-    """One for each acknowledged stroke."""
-    unanswered: int = 0
-    errors: list[str] = field(default_factory=list)
-
-    def draw(self, url: str, pause_seconds: float, stop: threading.Event) -> None:
-        shown = {"image_id": self.image.id, "content_hash": self.image.content_hash, "reviewer": self.name}
-        query = {"shown": json.dumps(shown | {"prediction_id": self.prediction_id})}
-        chance, step = random.Random(self.name), self.image.mask_downsample
-        with http_client(url, params=query) as client:
-            while not stop.wait(chance.uniform(0, 2 * pause_seconds)) and (number := len(self.save_ms)) < CELL_COUNT:
-                points = stroke_points(number)
-                gesture = {"tool": "brush", "id": f"{self.name}-{number}", "radius": 3 * step}
-                try:
-                    started = time.perf_counter()
-                    client.post("/gestures", json=gesture | {"points": (points * step).tolist()}).raise_for_status()
-                    self.save_ms.append((time.perf_counter() - started) * 1000)
-                    column, row = points[0].astype(int) // 512
-                    client.get(f"/layers/truth/0,{column},{row}.png").raise_for_status()
-                except httpx.TransportError:
-                    self.unanswered += 1
-                except httpx.HTTPStatusError as error:
-                    self.errors.append(error.response.text)
-
-    def count_lost(self, workspace: Workspace) -> int:
-        """Of the strokes acknowledged before this call."""
-        strokes = [stroke_points(number).astype(int) for number in range(len(self.save_ms))]
-        mask = Desk(workspace, self.image.id, self.name).working_mask().read(PICTURE.box)
-        drawn = mask & (EPITHELIUM | PAINTED) == EPITHELIUM | PAINTED
-        return sum(not drawn[points[:, 1], points[:, 0]].all() for points in strokes)
-
-    def count_repeated(self, workspace: Workspace) -> int:
-        """The last stroke may have been saved though its answer was cut off."""
-        own = select(Edit.id).join(Draft).where(Draft.reviewer == self.name, Edit.tool == "brush")
-        with workspace.database.read() as session:
-            return max(0, len(session.scalars(own).all()) - len(self.save_ms) - bool(self.unanswered))
-
-
-def http_client(url: str, params: dict[str, str] | None = None) -> httpx.Client:
-    # Plain HTTP on loopback: loading certificates would only take time from the server.
-    return httpx.Client(base_url=f"{url}/epith", params=params, trust_env=False, verify=False, timeout=90)
-
-
-def stroke_points(number: int) -> np.ndarray:
-    row, column = divmod(number, COLUMNS)
-    along = np.linspace(6, CELL.width - 6, 40)
-    return np.column_stack([column * CELL.width + along, (row + 0.5) * CELL.height + np.sin(along / 5)])
 
 
 def crowd(server: Server, workspace: Workspace, options: argparse.Namespace) -> dict[str, int]:
@@ -146,28 +82,35 @@ def crashes(server: Server, workspace: Workspace, options: argparse.Namespace) -
     queue_prediction(workspace)
     reviewers = [Reviewer(f"reviewer-{number}", picture) for number in range(4)]
     uploaded, interrupted, lost_at_once = set(), Counter[str](), 0
-    with drawing(server, reviewers, 0.4):
-        for number in range(1, options.rounds + 1):
+    for number in range(1, options.rounds + 1):
+        aim = chance.choice(["import", "predict", "export"])
+        wait_for_lane(workspace, jobs.KINDS[aim].lane)
+        with drawing(server, reviewers, 0.1):
+            wait_for_strokes(reviewers)
             uploaded |= upload(server, workspace, range(3 * number, 3 * number + 3))
             queue_export(workspace, ExportRequest(Format.GEOJSON, Source.PREDICTION), "Exporting")
-            wait_for_kind(workspace, chance.choice(["import", "predict", "export"]))
+            wait_for_kind(workspace, aim)
             time.sleep(chance.uniform(0, 0.1))
-            interrupted.update(running_kinds(workspace))
-            server_process, workers = [server.process], server.process.children(recursive=True)
-            victims = [server_process + workers, server_process, workers][number % 3]
+            interrupted.update(running := running_kinds(workspace))
+            app, workers = [server.process], server.process.children(recursive=True)
+            whom, victims = [("both", app + workers), ("the app", app), ("the workers", workers)][number % 3]
             for process in victims:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-            lost_at_once += sum(reviewer.count_lost(workspace) for reviewer in reviewers)
-            if server.process in victims:
-                server.process.wait()
-                server.start()
-        wait_until(lambda: not active_jobs(workspace))
+        lost_at_once += sum(reviewer.count_lost(workspace) for reviewer in reviewers)
+        print(f"Round {number}: killed {whom} during {', '.join(['edits', *running])}", file=sys.stderr)
+        if server.process in victims:
+            server.process.wait()
+            server.start()
+    with drawing(server, reviewers, 0.1):
+        wait_for_strokes(reviewers)
+    wait_until(lambda: not active_jobs(workspace))
     with workspace.database.read() as session:
         every_job = session.scalars(select(Job)).all()
         is_sound = session.scalar(text("PRAGMA integrity_check")) == "ok"
     images = {listed.image.name: listed.image for listed in list_images(workspace)}
     print(f"{sum(len(each.save_ms) for each in reviewers)} strokes, {len(uploaded)} uploads, {len(every_job)} jobs")
+    print(f"Requests that a kill left unanswered: {sum(each.unanswered for each in reviewers)}")
     print(f"Jobs running at the {options.rounds} kills: {dict(interrupted)}")
     unfinished = [job for job in every_job if job.state != jobs.State.DONE or job.result.get("failures")]
     for job in unfinished:
@@ -184,32 +127,6 @@ def crashes(server: Server, workspace: Workspace, options: argparse.Namespace) -
         ),
         "damaged database": int(not is_sound),
     }
-
-
-def stroke_faults(workspace: Workspace, reviewers: Sequence[Reviewer]) -> dict[str, int]:
-    errors = [error for reviewer in reviewers for error in reviewer.errors]
-    for error in set(errors):
-        print(error)
-    return {
-        "errors": len(errors),
-        "reviewers with no stroke saved": sum(not reviewer.save_ms for reviewer in reviewers),
-        "lost strokes": sum(reviewer.count_lost(workspace) for reviewer in reviewers),
-        "repeated strokes": sum(reviewer.count_repeated(workspace) for reviewer in reviewers),
-    }
-
-
-@contextmanager
-def drawing(server: Server, reviewers: Sequence[Reviewer], pause_seconds: float) -> Iterator[None]:
-    stop = threading.Event()
-    threads = [threading.Thread(target=each.draw, args=(server.url, pause_seconds, stop)) for each in reviewers]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
 
 
 def picture_bytes(number: int, size: Size = PICTURE) -> bytes:
@@ -249,6 +166,15 @@ def running_kinds(workspace: Workspace) -> list[str]:
     return [job.kind for job in active_jobs(workspace) if job.state == jobs.State.RUNNING]
 
 
+def wait_for_lane(workspace: Workspace, lane: str) -> None:
+    wait_until(lambda: all(jobs.KINDS[job.kind].lane != lane for job in active_jobs(workspace)))
+
+
+def wait_for_strokes(reviewers: Sequence[Reviewer]) -> None:
+    counts = [len(reviewer.save_ms) for reviewer in reviewers]
+    wait_until(lambda: all(len(each.save_ms) > count for each, count in zip(reviewers, counts, strict=True)))
+
+
 def wait_for_kind(workspace: Workspace, kind: str) -> None:
     """Until such a job runs, or none is to come: an import queues a prediction."""
 
@@ -262,8 +188,8 @@ def wait_until(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            sys.exit(f"The jobs made no headway in {PATIENCE_SECONDS} s.")
-        time.sleep(0.05)
+            sys.exit(f"Nothing moved in {PATIENCE_SECONDS} s.")
+        time.sleep(0.1)
 
 
 def main() -> None:
