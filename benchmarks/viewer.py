@@ -40,11 +40,11 @@ STOPWATCH = """(ready) => {
 }"""
 FLIGHT = """async ({ viewer: { stage } }, zooms) => {
   let draws = 0;
-  const count = () => (draws += 1), start = await new Promise(requestAnimationFrame), seconds = 3;
+  const count = () => (draws += 1), start = await new Promise(requestAnimationFrame), seconds = 2;
   stage.osd.addHandler("update-viewport", count);
   for (let last = start; last < start + 1000 * seconds; ) {
     const now = await new Promise(requestAnimationFrame), turn = (now - start) / 1000, step = now - last;
-    if (zooms) stage.viewport.zoomBy(2 ** ((turn % 3 < 1.5 ? -1 : 1) * step / 350), null, true);
+    if (zooms) stage.viewport.zoomBy(2 ** ((turn < 1 ? -1 : 1) * step / 300), null, true);
     else stage.drag(-0.7 * step * Math.cos(turn), -0.7 * step * Math.sin(turn));
     last = now;
   }
@@ -123,7 +123,7 @@ def pictures(review: ReviewPage, images: list[Image]) -> None:
     for label, key in (("next picture", "n"), ("approve and next", "Enter")):
         times = []
         for _ in images[1::2]:
-            review.page.wait_for_timeout(700)
+            review.page.wait_for_timeout(1000)
             times.append(timed_key(review, key))
         report(label, times)
 

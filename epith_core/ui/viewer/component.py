@@ -73,16 +73,15 @@ class Extras:
     has_regions: bool = False
     drawing_shapes: bool = False
     predicting_job: int | None = None
-    next_image: Image | None = None
+    next_scene: Scene | None = None
 
 
 def viewer(scene: Scene, draft: DraftState, link: Link, extras: Extras) -> None:
     data = {
         "routes": route_url(),
         "files": route_url(f"/viewer/{files_version()}"),
-        "image": _described(scene.image),
-        "nextImage": extras.next_image and _described(extras.next_image),
-        "shown": asdict(scene.shown),
+        **_sent(scene),
+        "next": extras.next_scene and _sent(extras.next_scene),
         "draft": {"revision": draft.revision, "canUndo": draft.can_undo, "canRedo": draft.can_redo},
         "link": {"session": link.session, "handled": link.handled},
         "request": link.request,
@@ -95,6 +94,10 @@ def viewer(scene: Scene, draft: DraftState, link: Link, extras: Extras) -> None:
     }
     mount = st.components.v2.component("epith_viewer", js=LOADER, isolate_styles=False)
     mount(key=KEY, data=data, on_events_change=lambda: None)
+
+
+def _sent(scene: Scene) -> dict[str, Any]:
+    return {"image": _described(scene.image), "shown": asdict(scene.shown)}
 
 
 def _described(image: Image) -> dict[str, Any]:

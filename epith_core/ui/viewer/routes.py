@@ -14,7 +14,15 @@ from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box, Size
 from epith_core.ui.context import request_reviewer, workspace
 from epith_core.ui.viewer.files import serve_file
-from epith_core.ui.viewer.overlays import COARSEST_LEVEL, FINEST_LEVEL, LAYERS, TILE_SIDE, Overlay, Window
+from epith_core.ui.viewer.overlays import (
+    COARSEST_LEVEL,
+    FINEST_LEVEL,
+    LAYERS,
+    TILE_SIDE,
+    Overlay,
+    Window,
+    prediction_layer,
+)
 from epith_core.workspace import jobs
 from epith_core.workspace.drafts import DraftState
 from epith_core.workspace.library import get_image
@@ -94,7 +102,10 @@ def _layer_tile(request: Request) -> Response:
     if (layer := LAYERS.get(request.path_params["layer"])) is None:
         raise MissingError("There is no such layer.")
     scene = scene_of(request)
-    return overlay_response(layer(scene, window_of(request, scene)))
+    response = overlay_response(layer(scene, window_of(request, scene)))
+    if layer is prediction_layer:  # Its address holds all that decides it.
+        response.headers["Cache-Control"] = "private, max-age=600"
+    return response
 
 
 def _draft(request: Request) -> Response:

@@ -3,6 +3,7 @@
 import { element, preferences, setState } from "./dom.js";
 import { isAvailable, layers } from "./registry.js";
 import { Shapes } from "./shapes.js";
+import { tilesIn } from "./stage.js";
 import { LayerTiles } from "./tiles.js";
 
 const LEVELS = { finest: -6, coarsest: 9 };
@@ -10,6 +11,10 @@ const PARALLEL_LOADS = 2;
 const PREVIEW_OPACITY = 0.45;
 
 export const isOn = (layer) => preferences.layers[layer.name] ?? layer.on;
+
+function levelFor(image, scale) {
+  return Math.min(LEVELS.coarsest, Math.max(LEVELS.finest, Math.round(-Math.log2(scale * image.maskDownsample))));
+}
 
 export class Overlay {
   canvas = element("canvas", { class: "ev-overlay" });
@@ -79,22 +84,36 @@ export class Overlay {
     return this.#shown.some((tiles) => tiles.waiting.length);
   }
 
+  /** The addresses of the prediction's tiles that another image will open with. The browser may keep those. */
+  firstTiles({ image, shown }) {
+    if (shown.prediction_id === null) return [];
+    const source = this.#source(layers.find((layer) => layer.name === "prediction"), shown);
+    const level = levelFor(image, this.viewer.stage.fitOf(image));
+    const places = tilesIn(image, image.maskDownsample * 2 ** level, [0, 0, image.width, image.height]);
+    return places.map((place) => source.replace("{tile}", [level, ...place]));
+  }
+
+  #source(layer, shown) {
+    const { viewer } = this;
+    const query = { shown: JSON.stringify(shown), ...(layer.fillable && preferences.filled && { filled: 1 }), ...layer.query?.(viewer) };
+    return `${viewer.data.routes}${layer.route ?? `/layers/${layer.name}`}/{tile}.png?${viewer.query(query)}`;
+  }
+
   #drawLayers(visible, scale) {
     const { viewer } = this;
     const { image } = viewer.data;
-    const level = Math.min(LEVELS.coarsest, Math.max(LEVELS.finest, Math.round(-Math.log2(scale * image.maskDownsample))));
+    const level = levelFor(image, scale);
     const toScreen = (box) => {
       // Whole pixels, or translucent tiles would show their seams.
       const [left, top, right, bottom] = box.map((edge, side) => Math.round((edge - visible[side % 2]) * scale * devicePixelRatio));
       return [left, top, right - left, bottom - top];
     };
-    this.#context.globalAlpha = preferences.opacity;
+    Object.assign(this.#context, { globalAlpha: preferences.opacity, imageSmoothingEnabled: viewer.stage.smooths });
     const isShown = (layer) => !this.hidden && isOn(layer) && isAvailable(layer, viewer) && !(layer.followsDraft && viewer.isBlank);
     this.#shown = layers.filter(isShown).map((layer) => {
       if (!this.#tiles.has(layer)) this.#tiles.set(layer, new LayerTiles(image));
       const tiles = this.#tiles.get(layer);
-      const query = { ...(layer.fillable && preferences.filled && { filled: 1 }), ...layer.query?.(viewer) };
-      tiles.setSource(viewer.data.routes + (layer.route ?? `/layers/${layer.name}`), viewer.query(query));
+      tiles.setSource(this.#source(layer, viewer.shown));
       tiles.draw(this.#context, level, visible, toScreen);
       return tiles;
     });

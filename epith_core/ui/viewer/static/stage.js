@@ -4,15 +4,33 @@ import { recall, store } from "./dom.js";
 
 export const TILE_SIDE = 512;
 const MAX_SCALE = 32;
+const SLOW_FRAME_MS = 24;
+const AT_REST_MS = 150;
 const DIRECT = { clickToZoom: false, dblClickToZoom: false, dblClickDragToZoom: false, flickEnabled: false };
 
 const topLevel = (image) => Math.max(0, Math.ceil(Math.log2(Math.max(image.width, image.height) / TILE_SIDE)));
+/** The fewest device pixels to a tile's pixel. On a slide, where one pans a lot, fewer tiles matter more. */
+const leastRatio = (image) => (image.isSlide ? 0.65 : 0.5);
 const tileUrl = (image, level, column, row) => `${image.tiles}/${level},${column},${row}.jpg?v=${image.hash.slice(0, 16)}`;
+
+/** The column and row of each tile in a box of image pixels, where a tile's pixel is `cell` of them across. */
+export function tilesIn(image, cell, [left, top, right, bottom]) {
+  const [side, places] = [TILE_SIDE * cell, []];
+  for (let row = Math.floor(Math.max(0, top) / side); row * side < Math.min(bottom, image.height); row++) {
+    for (let column = Math.floor(Math.max(0, left) / side); column * side < Math.min(right, image.width); column++) {
+      places.push([column, row]);
+    }
+  }
+  return places;
+}
 
 export class Stage {
   size = [1, 1];
   image = null;
+  /** Without a graphics card, smoothing takes most of a frame, so it waits until the view is at rest. */
+  smooths = true;
   #fitted = true;
+  #restTimer = 0;
 
   constructor(node, { onDraw, onLoading, ownsDrag }) {
     this.node = node;
@@ -51,6 +69,7 @@ export class Stage {
       onDraw();
       onLoading(!this.osd.world.getItemAt(0)?.getFullyLoaded());
     });
+    this.osd.addHandler("viewport-change", () => this.#moved());
     this.osd.addHandler("open", () => {
       this.show(recall(sessionStorage, this.#viewKey));
       this.osd.world.getItemAt(0).addHandler("fully-loaded-change", (event) => onLoading(!event.fullyLoaded));
@@ -66,6 +85,7 @@ export class Stage {
   open(image) {
     this.image = image;
     const maxLevel = topLevel(image);
+    this.osd.minPixelRatio = leastRatio(image);
     this.osd.open({
       width: image.width,
       height: image.height,
@@ -76,16 +96,17 @@ export class Stage {
     });
   }
 
-  /** Have the browser fetch the tiles that another image will open with. */
-  async prefetch(image) {
-    const fit = Math.min(this.size[0] / image.width, this.size[1] / image.height);
-    const level = Math.min(topLevel(image), Math.max(0, Math.floor(-Math.log2(fit * devicePixelRatio))));
-    const side = TILE_SIDE * 2 ** level;
-    for (let row = 0; row * side < image.height; row++) {
-      for (let column = 0; column * side < image.width; column++) {
-        await fetch(tileUrl(image, level, column, row), { priority: "low" }).then((tile) => tile.blob(), () => null);
-      }
-    }
+  /** The scale at which another image will open. */
+  fitOf(image) {
+    return Math.min(this.size[0] / image.width, this.size[1] / image.height);
+  }
+
+  /** The addresses of the tiles that it will open with. */
+  firstTiles(image) {
+    const wanted = Math.ceil(Math.log2(leastRatio(image) / this.fitOf(image) / devicePixelRatio));
+    const level = Math.min(topLevel(image), Math.max(0, wanted));
+    const places = tilesIn(image, 2 ** level, [0, 0, image.width, image.height]);
+    return [tileUrl(image, topLevel(image), 0, 0), ...places.map(([column, row]) => tileUrl(image, level, column, row))];
   }
 
   get isOpen() {
@@ -147,6 +168,20 @@ export class Stage {
 
   get #viewKey() {
     return `epith-view:${this.image.hash}`;
+  }
+
+  #moved() {
+    const frameTime = document.timeline.currentTime;
+    if (this.#restTimer) requestAnimationFrame((next) => next - frameTime > SLOW_FRAME_MS && this.#restTimer && this.#smooth(false));
+    clearTimeout(this.#restTimer);
+    this.#restTimer = setTimeout(() => {
+      this.#restTimer = 0;
+      this.#smooth(true);
+    }, AT_REST_MS);
+  }
+
+  #smooth(smooths) {
+    if (smooths !== this.smooths) this.osd.drawer.setImageSmoothingEnabled((this.smooths = smooths));
   }
 
   #remember() {

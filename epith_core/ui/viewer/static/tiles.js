@@ -1,6 +1,6 @@
 // One layer's tiles, which the server draws. An outdated tile stays on screen until its successor is here.
 
-import { TILE_SIDE } from "./stage.js";
+import { TILE_SIDE, tilesIn } from "./stage.js";
 
 const KEPT_TILES = 120;
 const FALLBACK_LEVELS = 6;
@@ -21,8 +21,8 @@ export class LayerTiles {
     return this.#inView.filter((tile) => !tile.fresh);
   }
 
-  setSource(route, query) {
-    const source = `${route}/{tile}.png?${query}`;
+  /** An address with {tile} in it. */
+  setSource(source) {
     if (source !== this.#source) this.outdate();
     this.#source = source;
   }
@@ -45,18 +45,13 @@ export class LayerTiles {
   /** `toScreen` turns a box of image pixels into x, y, width and height on the canvas. */
   draw(context, level, visible, toScreen) {
     const side = TILE_SIDE * this.#cell(level);
-    const [left, top] = visible.map((edge) => Math.floor(Math.max(0, edge) / side));
-    const [right, bottom] = [Math.min(visible[2], this.image.width), Math.min(visible[3], this.image.height)];
-    this.#inView = [];
-    for (let row = top; row * side < bottom; row++) {
-      for (let column = left; column * side < right; column++) {
-        const tile = this.#touch(level, column, row, side);
-        this.#inView.push(tile);
-        for (const shown of tile.loaded ? [tile] : this.#standIns(level, column, row)) {
-          if (shown.bitmap) this.#paint(context, shown, shown.level > level ? tile.box : shown.box, toScreen);
-        }
+    this.#inView = tilesIn(this.image, this.#cell(level), visible).map(([column, row]) => {
+      const tile = this.#touch(level, column, row, side);
+      for (const shown of tile.loaded ? [tile] : this.#standIns(level, column, row)) {
+        if (shown.bitmap) this.#paint(context, shown, shown.level > level ? tile.box : shown.box, toScreen);
       }
-    }
+      return tile;
+    });
     for (const [key, tile] of this.#tiles) {
       if (this.#tiles.size <= KEPT_TILES) break;
       tile.bitmap?.close();

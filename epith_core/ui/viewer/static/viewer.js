@@ -11,6 +11,7 @@ import { isAvailable, layers, tools } from "./registry.js";
 import { Stage } from "./stage.js";
 
 const PANEL_DELAY_MS = 600;
+const PREFETCH_DELAY_MS = 200;
 const PREDICTION_POLL_MS = 80;
 
 export class Viewer {
@@ -202,9 +203,17 @@ export class Viewer {
 
   #tilesLoading(loading) {
     setState(this.root, "tiles", loading ? "loading" : "ready");
-    if (loading || this.prefetched || !this.data.nextImage) return;
+    if (loading || this.prefetched) return;
     this.prefetched = true;
-    setTimeout(() => this.data.nextImage && this.stage.prefetch(this.data.nextImage), 200);
+    setTimeout(() => this.#prefetch(), PREFETCH_DELAY_MS);
+  }
+
+  async #prefetch() {
+    const { next } = this.data;
+    for (const url of next ? [...this.stage.firstTiles(next.image), ...this.overlay.firstTiles(next)] : []) {
+      if (this.data.next?.image.hash !== next.image.hash) return;
+      await fetch(url, { priority: "low" }).then((tile) => tile.blob()).catch(() => null);
+    }
   }
 
   #answered(entry, answer) {
