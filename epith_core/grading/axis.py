@@ -151,14 +151,15 @@ def _body(chords: Chords, open_ends: list[bool]) -> Chords:
     if len(whole) == 0:
         return chords
     chords = chords[whole[0] : whole[-1] + 1]
-    first, last = (
-        0 if is_open else _cap(chords.lengths[::way]) for is_open, way in zip(open_ends, (1, -1), strict=True)
-    )
+    first, last = _cap(chords.lengths, open_ends[0]), _cap(chords.lengths[::-1], open_ends[1])
     return chords[first : len(chords) - last]
 
 
-def _cap(lengths: Values) -> int:
+def _cap(lengths: Values, is_open: bool) -> int:
     """How many of the first chords fall short of the thickness just behind them."""
+    # Where a strip runs out of view it has no tip, unless its tip only just touches the edge.
+    if is_open and lengths[0] > 0.92 * lengths[: CHORDS_PER_THICKNESS // 4].max():
+        return 0
     comes_to_a_point = lengths[0] < 0.4 * np.median(lengths[: 4 * CHORDS_PER_THICKNESS])
     most = min(round((LONGEST_POINT if comes_to_a_point else LONGEST_CAP) * CHORDS_PER_THICKNESS), len(lengths) // 3)
     full = np.median(lengths[most : 2 * most + 1])
