@@ -64,14 +64,14 @@ class Picture:
             yield marks, shown
 
 
-def pictures(name: str, split: str, model_path: Path, most: int | None = None) -> Iterator[Picture]:
+def pictures(name: str, split: str, model_path: Path, most: int | None, restain: bool = False) -> Iterator[Picture]:
     """Those that have epithelium; with `most`, a selection spread over the set."""
     model = cached_model(model_path)
     samples = list(read_folder(data_folder() / name / split).values())
     for index in np.unique(np.linspace(0, len(samples) - 1, most or len(samples)).round().astype(int)):
         sample = samples[index]
         flags, microns, opened = sample.mask.read(), sample.microns_per_pixel, sample.open_image()
-        source = ArrayImage(opened.read(opened.size.box))
+        source = ArrayImage(opened.read(opened.size.box).take([1, 0, 2] if restain else [0, 1, 2], 2))
         opened.close()
         if (is_epithelium(flags) & is_known(flags)).any():
             probability = predict(source, model, microns).probability
@@ -125,7 +125,7 @@ METHODS: dict[str, Callable[[Picture], Iterator[tuple[Bytes2D, Area]]]] = {
 }
 
 
-def report(name: str, chosen: Iterator[Picture], methods: list[str]) -> None:
+def report(name: str, chosen: Iterator[Picture], methods: list[str], carries: bool) -> None:
     curves: dict[str, list[list[float]]] = {method: [] for method in methods}
     carried, gains = None, []
     for picture in chosen:
@@ -135,7 +135,7 @@ def report(name: str, chosen: Iterator[Picture], methods: list[str]) -> None:
         for method, scores in curves.items():
             marks, outlines = zip(*METHODS[method](picture), strict=True)
             scores.append([picture.dice(outlines[count]) if count < len(outlines) else np.nan for count in COUNTS])
-            if method == "Teach" and marks[-1].any():
+            if carries and method == "Teach" and marks[-1].any():
                 carried = Precedent.of(picture.scenery, *map(Raster.from_array, (outlines[-1], marks[-1])), 1)
     for method, scores in curves.items():
         means = np.mean(scores, 0)
@@ -155,10 +155,13 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--most", type=int, help="pictures of each set")
     parser.add_argument("--methods", nargs="+", default=["Teach", "Brush", "Forest"], choices=list(METHODS))
+    parser.add_argument("--carry", action="store_true", help="also score each lesson on the next picture")
+    parser.add_argument("--restain", action="store_true", help="swap red and green, as a stain that no model knows")
     arguments = parser.parse_args()
     print(f"| Set | Method | {' | '.join(map(str, COUNTS))} | Error left after 10 |\n{'|---' * (len(COUNTS) + 3)}|")
     for name in arguments.sets:
-        report(name, pictures(name, arguments.split, model_file(arguments.model), arguments.most), arguments.methods)
+        chosen = pictures(name, arguments.split, model_file(arguments.model), arguments.most, arguments.restain)
+        report(name, chosen, arguments.methods, arguments.carry)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from epith_core.masks.raster import Raster
 SEEN_AROUND_CELLS = 64
 """So far from their strokes, reviewers are taken to have looked at the outline."""
 SAMPLED_CELLS = 1500
-CAUTION = 0.01
+CAUTION = 0.02
 """The penalty on leaving the network's logits."""
 FITTING_STEPS = 40
 

@@ -41,14 +41,16 @@ class Tuning:
 
 
 TUNING = Tuning(
-    likeness=torch.tensor([[0.067, 0.09, 0.042, 0.12], [0.29, 0.29, 0.25, 0.5], [0.27, 0.21, 0.19, 0.66]]),
-    range_um=torch.tensor([15.0, 160.0]),
-    strength=torch.tensor([0.39, 0.37, 0.4]),
-    widening=torch.tensor([[0.4, 0.0], [0.4, 0.0], [-0.2, 0.0], [0.0, 0.0], [0.3, 0.0], [0.6, 0.0]]),
-    margin=torch.tensor(2.6),
-    noise=torch.tensor(0.085),
-    self_training=torch.tensor(3.6),
-    smoothing=torch.tensor([0.9, 1.5]),
+    likeness=torch.tensor([[0.051, 0.064, 0.028, 0.07], [0.216, 0.229, 0.241, 0.501], [0.214, 0.163, 0.225, 0.944]]),
+    range_um=torch.tensor([17.275, 179.898]),
+    strength=torch.tensor([0.49, 0.356, 0.376]),
+    widening=torch.tensor(
+        [[0.943, 0.396], [0.246, -0.131], [-0.347, 0.36], [0.042, 0.082], [0.41, -0.251], [0.893, 0.337]]
+    ),
+    margin=torch.tensor(3.125),
+    noise=torch.tensor(0.061),
+    self_training=torch.tensor(2.989),
+    smoothing=torch.tensor([1.857, 2.843]),
 )
 
 

@@ -1,6 +1,5 @@
 """The Teach tool's routes. Only a preview, or accepting one, loads torch."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -63,8 +62,7 @@ def _answer(scene: Scene, gesture: _Teach | _TakeBack | _Accept) -> Response:
             from epith_core.workspace.teaching.preview import Teaching, accept
 
             draft = accept(scene, Teaching.of(scene, near_only=gesture.near, carry=gesture.carry), gesture.id)
-    content = json.loads(bytes(draft_response(scene, draft, before.revision).body))
-    return JSONResponse(content | {"teaching": _state(scene)}, headers=UNCACHED)
+    return draft_response(scene, draft, before.revision, teaching=_state(scene))
 
 
 async def _gesture(request: Request) -> Response:

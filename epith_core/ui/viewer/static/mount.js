@@ -1,6 +1,7 @@
 // The component's entry. A module that registers more tools or layers is imported here.
 
 import "./tools.js";
+import "./teach.js";
 import { Viewer } from "./viewer.js";
 
 let viewer;

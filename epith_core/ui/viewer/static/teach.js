@@ -93,6 +93,7 @@ function options(viewer) {
     button("Accept lesson", "Take the preview into your outline (Enter)", accept, { enabled: () => hasPreview(viewer) && !state.job?.active }),
   );
   showControls = () => updates.forEach((update) => update());
+  showControls();
   return group;
 }
 
