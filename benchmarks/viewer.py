@@ -24,7 +24,7 @@ from tests.browser.review_page import READY, ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium
 from tests.samples import write_png
 
-STROKES = 11
+STROKES = 7
 NOTE_INPUT = """for (const type of ["keydown", "pointerup"]) {
   addEventListener(type, (event) => (window.lastInput = event.timeStamp), true);
 }"""
@@ -119,7 +119,6 @@ def slide(review: ReviewPage, workspace: Workspace, image: Image, busy_with: Ima
 
 
 def pictures(review: ReviewPage, images: list[Image]) -> None:
-    review.open(images[0].id)
     for label, key in (("next picture", "n"), ("approve and next", "Enter")):
         times = []
         for _ in images[1::2]:
@@ -135,14 +134,15 @@ def uploads(review: ReviewPage, workspace: Workspace) -> None:
         known = len(image_ids(workspace))
         page.get_by_role("link", name="Images").click()
         page.wait_for_timeout(1000)
+        page.get_by_test_id("upload-files").wait_for(state="attached", timeout=10_000)
         link = page.get_by_role("link", name="Review", exact=True).first.bounding_box()
         started = time.perf_counter()
-        page.get_by_test_id("upload-files").set_input_files(file)
+        page.get_by_test_id("upload-files").set_input_files(file, timeout=10_000)
         while len(ids := image_ids(workspace)) == known:
-            time.sleep(0.02)
+            page.wait_for_timeout(20)
         page.mouse.click(link["x"] + 5, link["y"] + 5)
         outlined = f"{READY}[data-image='{max(ids)}'] button[aria-label=Prediction]:not([hidden])"
-        page.wait_for_function("selector => document.querySelector(selector)", arg=outlined)
+        page.wait_for_function("selector => !!document.querySelector(selector)", arg=outlined, timeout=10_000)
         times.append(1000 * (time.perf_counter() - started))
         review.idle()
         delete_image(workspace, max(ids))
@@ -162,12 +162,13 @@ def main(folder: Path, parts: list[str]) -> None:
             page.add_init_script(NOTE_INPUT)
             review = ReviewPage(page, server).open(rest[0].id)
             review.page.wait_for_timeout(4000)  # The workers load their model.
-            if "slides" in parts:
-                for image in (giant, oesophagus):
-                    slide(review, workspace, image, busy_with=giant)
             if "pictures" in parts:
                 pictures(review, rest)
                 uploads(review, workspace)
+            if "slides" in parts:
+                review.open(rest[0].id)
+                for image in (giant, oesophagus):
+                    slide(review, workspace, image, busy_with=giant)
 
 
 if __name__ == "__main__":

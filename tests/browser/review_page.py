@@ -4,6 +4,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.waiting import wait_for
+
 READY = ".epith-viewer[data-tiles=ready][data-overlays=ready][data-saved=yes]"
 ON_SCREEN = """(root, points) => {
   const { stage } = root.viewer, { left, top } = stage.node.getBoundingClientRect();
@@ -36,6 +38,10 @@ class ReviewPage:
     def idle(self):
         """The page has run, and is not running."""
         expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+    def until(self, condition):
+        """Unlike sleeping, waiting on the page lets Playwright answer the browser."""
+        wait_for(lambda: self.page.wait_for_timeout(30) or condition())
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

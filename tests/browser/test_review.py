@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from dataclasses import asdict, replace
 
 import httpx
@@ -37,13 +36,6 @@ def server(tmp_path_factory):
 def review(page, server, served_workspace):
     served_workspace.save_setting(REVIEWER_SETTING, "reviewer-a")
     return ReviewPage(page, server)
-
-
-def eventually(page, condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(50)
 
 
 def assert_disc(found, box, centre, radius, slack):
@@ -180,23 +172,23 @@ def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(revie
     review.choose_shape("Polygon")
     for corner in place(*triangle, triangle[0]):
         page.mouse.click(*corner)
-    eventually(page, lambda: drawn(scene, lower).any())
+    review.until(lambda: drawn(scene, lower).any())
     before = drawn(scene, lower)
     assert before.sum() == pytest.approx(1800, rel=0.04)
     review.button("Edit").click()
     review.drag(place((55, 145), (100, 150), (155, 165)))
-    eventually(page, lambda: not drawn(scene)[145, 55])
+    review.until(lambda: not drawn(scene)[145, 55])
     moved = np.argwhere(drawn(scene, lower)).mean(axis=0) - np.argwhere(before).mean(axis=0)
     assert moved == pytest.approx((20, 100), abs=0.7)
     review.press("Control+z")
-    eventually(page, lambda: np.array_equal(drawn(scene, lower), before))
+    review.until(lambda: np.array_equal(drawn(scene, lower), before))
 
     review.choose_shape("Lasso")
     review.choose_shape("Erase")
     angles = np.linspace(0, 2 * np.pi, 25)
     review.drag(place(*zip(80 + 20 * np.cos(angles), 70 + 20 * np.sin(angles), strict=True)))
     review.press("Enter")
-    eventually(page, lambda: versions(served_workspace, scene.image.id))
+    review.until(lambda: versions(served_workspace, scene.image.id))
     assert not scene.desk.state().can_undo
     assert_disc(~drawn(scene, SURE), SURE, (80, 70), 20, slack=1)
 
@@ -223,7 +215,7 @@ def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hi
     assert review.ready().overlay_colour((240, 70))[3] > 0
     page.get_by_role("slider", name="Threshold").focus()
     review.press(*["ArrowRight"] * 15)
-    eventually(page, lambda: review.overlay_colour((240, 70))[3] == 0)
+    review.until(lambda: review.overlay_colour((240, 70))[3] == 0)
     review.press("Enter")
     review.ready(blind.image.id)
     assert np.array_equal(drawn(scene), boxes(SURE))

@@ -22,8 +22,7 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     page.get_by_role("link", name="Add images").click()
     page.get_by_test_id("upload-files").set_input_files(write_png(tmp_path / "biopsy 1.png", tissue(640, 480)[0]))
     expect(page.get_by_text("biopsy 1.png").first).to_be_visible()
-    while not list_images(served_workspace):
-        page.wait_for_timeout(50)
+    review.until(lambda: list_images(served_workspace))
     page.get_by_role("link", name="Review", exact=True).click()
     expect(page.get_by_text("Outlined by compact on")).to_be_visible()
     expect(page.get_by_text("×10 is assumed")).to_be_visible()
@@ -50,7 +49,7 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     review.drag(place((400, 400), (600, 460)))
     review.button("CIN3").click()
     review.button("Approve and next").click()
-    expect(page.get_by_text("Approved", exact=True)).to_be_visible()
+    expect(page.get_by_text("Against the approved truth")).to_be_visible()
     on_screen = page.locator(".review-metrics dd").all_inner_texts()
 
     server.restart()
