@@ -1,8 +1,9 @@
 """A lesson applied to an outline, tile by tile, as a patch."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,14 +16,13 @@ from torch import Tensor
 from epith_core.geometry import Box
 from epith_core.images.tissue import find_tissue
 from epith_core.inference.teaching.carrying import Precedent, adjusted, adjustment
+from epith_core.inference.teaching.edges import enlarged, snapped, tidy
 from epith_core.inference.teaching.features import STRIDE, Scenery, Tile, centres_of, values_at
 from epith_core.inference.teaching.lesson import TUNING, Cells, Examples, Lesson, Tuning
 from epith_core.inference.teaching.marks import IS_EPITHELIUM, IS_OTHER, points_of
 from epith_core.masks.chunkwise import combine, resampled
-from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, IGNORED, PAINTED, apply_patch, is_epithelium, operation
-from epith_core.masks.probability import ProbabilityMap
-from epith_core.masks.raster import Bytes2D, Raster
+from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
 from epith_core.masks.tools.operations import ADD, ERASE
 from epith_core.progress import Progress, unreported
@@ -33,7 +33,6 @@ NEAR_UM, FADED_UM = 100.0, 200.0
 OVERRULED_LOGIT = 2.0
 """The most confidence that a cell keeps where the outline disagrees with the network."""
 SAMPLED_CELLS = 5000
-SNAP_SIDE_PX, SNAP_SLACK = 7, 0.002
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,7 @@ class Correction:
         self._points = points_of(marks, scenery.microns_per_pixel * start.downsample)
         self._cell_px = scenery.cell_px / start.downsample
         self.covered: set[Box] = set()
+        self._standings: dict[Box, tuple[Tensor, NDArray[np.bool_]]] = {}
 
     @cached_property
     def stroked_tiles(self) -> list[Box]:
@@ -103,7 +103,10 @@ class Correction:
         wanted = [tile for tile in wanted if not self._near_only or tile in self.stroked_tiles]
         for count, tile in enumerate(wanted):
             progress(count / len(wanted))
-            self._correct(tile)
+            for needed in [*self._tiles_to_learn_from(), tile]:
+                self.scenery.tile(needed)
+            with _one_thread():
+                self._correct(tile)
             self.covered.add(tile)
 
     def learn(self, tuning: Tuning) -> Lesson:
@@ -121,17 +124,25 @@ class Correction:
 
     def cells_of(self, tile: Tile) -> Cells:
         """As they stand before this image's own strokes."""
-        descriptions, logits = tile.descriptions.flatten(1).T, self._outlined_logits(tile.cells).flatten()
+        descriptions, logits = tile.descriptions.flatten(1).T, self._standing(tile.cells)[0].flatten()
         if self._carried:
             logits = adjusted(descriptions, logits, self._adjustment)
         return Cells(descriptions, centres_of(tile.cells) * self.scenery.cell_um, logits)
 
-    def _outlined_logits(self, cells: Box) -> Tensor:
-        """The network's, made to agree with the outline."""
-        threshold = self.start.settings.threshold
-        logits = self.scenery.logits(cells) - math.log(threshold / (1 - threshold))
-        drawn = torch.from_numpy(resampled(self.start.mask, cells, self._cell_px) & EPITHELIUM) > 0
-        return torch.where(drawn == (logits > 0), logits, -logits.clamp(-OVERRULED_LOGIT, OVERRULED_LOGIT))
+    def _standing(self, cells: Box) -> tuple[Tensor, NDArray[np.bool_]]:
+        """The network's logits, made to agree with the outline, and where that outline is not the predicted one."""
+        if cells not in self._standings:
+            start, threshold = self.start, self.start.settings.threshold
+            logits = self.scenery.logits(cells) - math.log(threshold / (1 - threshold))
+            drawn, predicted = (
+                is_epithelium(resampled(each, cells, self._cell_px)) for each in (start.mask, start.predicted)
+            )
+            overruled = -logits.clamp(-OVERRULED_LOGIT, OVERRULED_LOGIT)
+            self._standings[cells] = (
+                logits.where(torch.from_numpy(drawn) == (logits > 0), overruled),
+                drawn != predicted,
+            )
+        return self._standings[cells]
 
     @cached_property
     def _adjustment(self) -> Tensor:
@@ -141,6 +152,9 @@ class Correction:
     def _lesson(self) -> Lesson | None:
         return self.learn(TUNING) if len(self._points.signs) else None
 
+    def _tiles_to_learn_from(self) -> list[Box]:
+        return [] if self.covered else [box for box, _, _ in self.scenery.by_tile(self._points.places_um)]
+
     def _marked_cells(self, key: tuple[int, int]) -> Box:
         left, top, width, height = cv2.boundingRect(self.marks.chunk(key))
         chunk = self.marks.chunk_box(key)
@@ -149,28 +163,29 @@ class Correction:
 
     def _correct(self, box: Box) -> None:
         lesson, start, tile = self._lesson, self.start, self.scenery.tile(box)
-        cells = self.cells_of(tile)
-        before, shape = self._outlined_logits(tile.cells).numpy(), tile.cells.shape
-        after = (lesson.logits(cells, shape) if lesson else cells.logits.view(shape)).numpy()
+        cells, shape = self.cells_of(tile), tile.cells.shape
+        before, corrected = self._standing(tile.cells)
+        after = lesson.logits(cells, shape) if lesson else cells.logits.view(shape)
         nearness = self._nearness(tile.cells)
-        corrected = resampled(start.mask, tile.cells, self._cell_px) ^ resampled(
-            start.predicted, tile.cells, self._cell_px
-        )
-        share = np.where(self._near_only | (corrected & EPITHELIUM > 0), nearness, np.float32(1))
-        taught = self._outline(before + share * (after - before), tile)
+        share = torch.from_numpy(np.where(corrected | self._near_only, nearness, np.float32(1)))
+        fine = snapped(before.lerp(after, share).numpy(), tile.green)
+        tidy(fine, start.settings, self.scenery.cell_um / STRIDE)
+        del self._standings[tile.cells]
 
-        near = Raster(self.scenery.cells.size)
-        near.write(tile.cells, (nearness > 0).view(np.uint8))
-        pixels = Box(*(round(edge * self._cell_px) for edge in box))
         is_last = box.right == self.scenery.cells.right, box.bottom == self.scenery.cells.bottom
+        pixels = Box(*(round(edge * self._cell_px) for edge in box))
         pixels = Box(*pixels[:2], *np.where(is_last, start.mask.size, pixels[2:]).tolist())
         for key in self.patch.keys_in(pixels):
-            part = self.patch.chunk_box(key).intersect(pixels)
-            flags, wanted, marks = start.mask.read(part), taught.read(part), self.marks.read(part)
+            chunk = self.patch.chunk_box(key)
+            part = chunk.intersect(pixels)
+            flags, predicted, marks = (
+                each.chunk(key)[part.slices_in(chunk)] for each in (start.mask, start.predicted, self.marks)
+            )
+            wanted = enlarged(fine, tile.cells.scaled(STRIDE), self._cell_px / STRIDE, part) >> 7
             changed = (flags ^ wanted) & EPITHELIUM
-            held_back = changed if self._near_only else changed & (flags ^ start.predicted.read(part))
+            held_back = changed if self._near_only else changed & (flags ^ predicted)
             if held_back.any():
-                changed = changed & ~(held_back & ~resampled(near, part, 1 / self._cell_px))
+                changed ^= held_back & (enlarged((nearness > 0).view(np.uint8), tile.cells, self._cell_px, part) == 0)
             values = cv2.LUT(changed + (changed & wanted) | marks << 2, _OPERATIONS)
             self.patch.write(part, values * (flags & UNTOUCHABLE == 0))
 
@@ -184,27 +199,16 @@ class Correction:
         distances = cv2.distanceTransform(unmarked, cv2.DIST_L2, 5)[cells.slices_in(around)].clip(max=FADED_UM)
         return np.asarray(((FADED_UM - distances * self.scenery.cell_um) / (FADED_UM - NEAR_UM)).clip(0, 1), np.float32)
 
-    def _outline(self, logits: NDArray[np.float32], tile: Tile) -> Raster:
-        scenery, start = self.scenery, self.start
-        fine = Raster(scenery.source.size.reduced(scenery.cell_px / STRIDE))
-        fine.write(tile.cells.scaled(STRIDE), _snapped(logits, tile.green))
-        tidy = OutlineSettings(min_object_um2=start.settings.min_object_um2, max_hole_um2=start.settings.max_hole_um2)
-        probability = ProbabilityMap(fine, scenery.cell_px / STRIDE)
-        return outline_mask(probability, start.mask.size, start.downsample, scenery.microns_per_pixel, tidy)
 
-
-def _snapped(logits: NDArray[np.float32], guide: Bytes2D) -> Bytes2D:
-    """Enlarged by a guided filter, which draws the outline onto the picture's own edges. 128 and more is epithelium."""
-
-    def mean(values: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray(cv2.blur(values, (SNAP_SIDE_PX,) * 2))
-
-    verdicts = cv2.resize(np.tanh(logits / 4), guide.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    shade = cv2.GaussianBlur(guide * np.float32(1 / 255), (0, 0), 0.8)
-    mean_shade, mean_verdict = mean(shade), mean(verdicts)
-    slope = (mean(shade * verdicts) - mean_shade * mean_verdict) / (mean(shade * shade) - mean_shade**2 + SNAP_SLACK)
-    snapped = mean(slope) * shade + mean(mean_verdict - slope * mean_shade)
-    return np.asarray(cv2.addWeighted(snapped, 255, snapped, 0, 127.5, dtype=cv2.CV_8U), np.uint8)
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """For many small operations: while a job keeps a core busy, threads spend far longer waiting for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 _OPERATIONS = np.zeros(256, np.uint8)

@@ -5,6 +5,8 @@ one fills in around a stroke, one follows the structure that it lies in, and one
 """
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -16,6 +18,7 @@ from epith_core.inference.teaching.marks import BOLD_UM
 
 CELLS_AT_ONCE = 1024
 """Their kernels stay in the processor's cache."""
+MOST_THREADS = 4
 SELF_TRAINING_RIDGE = 1e-4
 THINNEST_UM = 1.0
 
@@ -107,7 +110,9 @@ class Lesson:
 
     def _regressed(self, cells: Cells) -> Tensor:
         parts = (cells[start : start + CELLS_AT_ONCE] for start in range(0, len(cells.logits), CELLS_AT_ONCE))
-        return cells.logits + torch.cat([self._kernels(part).flatten(1) @ self._weights for part in parts])
+        with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1), initializer=torch.init_num_threads) as pool:
+            corrections = list(pool.map(lambda part: self._kernels(part).flatten(1) @ self._weights, parts))
+        return cells.logits + torch.cat(corrections)
 
     def _kernels(self, cells: Cells) -> Tensor:
         """Cells × kernels × examples."""
