@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.machine import best_seconds, describe, has_bfloat16, operations_a_pixel, peak_operations_a_second
+from benchmarks.machine import best_seconds, describe, operations_a_pixel, peak_operations_a_second
 from benchmarks.mosaic import tissue_mosaic
 from epith_core.geometry import Size
 from epith_core.inference.device import PLAIN_CPU, best_cpu
-from epith_core.inference.runner import FloatRunner, Runner, runner_on
+from epith_core.inference.runner import FloatRunner, IntegerRunner, Runner, runner_on
 from epith_core.networks.model_file import Model, build_network, load_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
@@ -17,11 +17,9 @@ DENSE_SIDE_PX, SLIDING_SIDE_PX = 960, 96
 
 
 def runners(model: Model) -> dict[str, Runner]:
-    found = [
-        FloatRunner(model, PLAIN_CPU),
-        *[FloatRunner(model, best_cpu())] * has_bfloat16(),
-        runner_on(model, best_cpu()),
-    ]
+    found: list[Runner] = [FloatRunner(model, device) for device in (PLAIN_CPU, best_cpu())]
+    if IntegerRunner.suits(model.card, PLAIN_CPU):
+        found.append(IntegerRunner(model, PLAIN_CPU))
     return {runner.label: runner for runner in found}
 
 
@@ -57,7 +55,8 @@ def main() -> None:
         baseline = {"sliding": sliding_window(model)} if name == "epithnet-64" else {}
         times = seconds_a_megapixel(runners(model) | baseline)
         sliding = times.pop("sliding", None)
-        print(f"{name}: {operations / 1e9:.0f} billion operations a megapixel")
+        chosen = runner_on(model, best_cpu()).label
+        print(f"{name}: {operations / 1e9:.0f} billion operations a megapixel; Epith uses {chosen}")
         if sliding:
             print(f"  sliding window, float32, channels-last: {sliding:.1f} s a megapixel")
         for label, seconds in times.items():
