@@ -21,7 +21,7 @@ from epith_core.training.curve import Budget
 from epith_core.training.folders import read_folder
 from epith_core.training.loop import Run, train_model
 from epith_core.training.recipes import RECIPES, Recipe
-from epith_core.training.scoring import confusion_on, mean_of, values_of
+from epith_core.training.scoring import confusions_on, mean_of, values_of
 
 METRICS = ("jaccard", "dice", "pixel_accuracy", "mean_iou", "fw_iou")
 PAPER_MEANS = {
@@ -36,33 +36,34 @@ PAPER_MILLIONS = dict(zip(PAPER_MEANS, (31.032, 1.071, 1.669, 3.013, 6.856, None
 # The same recipe, but each step sees 4 crops of 169 overlapping patches rather than 64 lone ones.
 DENSE_16 = replace(
     RECIPES["epithnet-16-paper"],
-    name="epithnet-16-paper, dense",
+    name="epithnet-16-paper-dense",
     evaluation="dense",
     crop_px=112,
     batch_size=4,
     training_stride=8,
 )
-ROWS = (*(RECIPES[name] for name in PAPER_MEANS), DENSE_16)
+ROWS = {name: RECIPES[name] for name in PAPER_MEANS} | {DENSE_16.name: DENSE_16}
 
 
 @dataclass(frozen=True)
 class Result:
     parameters: int
     steps: int
-    with_paper_clean_up: list[Confusion]
-    with_no_clean_up: list[Confusion]
+    with_paper_clean_up: tuple[Confusion, ...]
+    with_no_clean_up: tuple[Confusion, ...]
 
 
 def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
     training, test = (list(read_folder(each, arguments.mpp).values()) for each in (arguments.train, arguments.test))
     network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))
-    cleaned, plain = (Model(network, replace(card, outline=each), "") for each in (card.outline, PRESETS["none"]))
-    scores = ([confusion_on(sample, model) for sample in test] for model in (cleaned, plain))
+    model = Model(network, card, "")
+    scores = zip(*(confusions_on(sample, model, [card.outline, PRESETS["none"]]) for sample in test), strict=True)
     return Result(sum(each.numel() for each in network.parameters()), card.steps, *scores)
 
 
 def _row(*cells: object) -> None:
-    print("|", " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each or "") for each in cells), "|")
+    shown = (f"{each:.3f}" if isinstance(each, float) else each for each in cells)
+    print("|", " | ".join("" if each is None else str(each) for each in shown), "|")
 
 
 def main() -> None:
@@ -73,9 +74,11 @@ def main() -> None:
     parser.add_argument("--mpp", type=float, default=1.0, help="for pictures that the index gives no scale")
     parser.add_argument("--at-once", type=int, default=1, help="networks that share the device")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     arguments = parser.parse_args()
+    rows = [ROWS[name] for name in arguments.only]
     with ProcessPoolExecutor(arguments.at_once, multiprocessing.get_context("spawn")) as processes:
-        results = list(zip(ROWS, processes.map(partial(train_and_test, arguments=arguments), ROWS), strict=True))
+        results = list(zip(rows, processes.map(partial(train_and_test, arguments=arguments), rows), strict=True))
     print(f"{arguments.minutes:g} minutes each, {arguments.at_once} at once, on {best_device().label}\n")
     _row("Network", "", "J", "DSC", "PA", "MI", "FWI")
     _row(*["---"] * 7)

@@ -24,22 +24,22 @@ _RENAMED = {
 }
 
 
-def download_weights(repository: str) -> str:
-    """The path of a model from the Hugging Face Hub, which is fetched unless it is cached."""
+def _download() -> str:
+    """From the Hugging Face Hub, unless it is cached."""
     try:
         from huggingface_hub import hf_hub_download
 
-        return hf_hub_download(repository, "model.safetensors")
+        return hf_hub_download(RESNET_18, "model.safetensors")
     except (ImportError, OSError) as error:
         raise InputError(
-            f"This recipe starts from {repository}, which needs the internet and `pip install huggingface-hub`. "
+            f"This recipe starts from {RESNET_18}, which needs the internet and `pip install huggingface-hub`. "
             "Fine-tuning a shipped model needs neither."
         ) from error
 
 
 def load_imagenet_encoder(network: Compact) -> None:
     weights = {}
-    for name, values in load_file(download_weights(RESNET_18)).items():
+    for name, values in load_file(_download()).items():
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
         weights[name] = values.float()
@@ -48,4 +48,6 @@ def load_imagenet_encoder(network: Compact) -> None:
     mean, spread = (stem.new_tensor(each).view(3, 1, 1) for each in (IMAGENET_MEAN, IMAGENET_SPREAD))
     weights["stem.1.running_mean"] -= (stem * (CENTRE - mean) / spread).sum((1, 2, 3))
     weights["stem.0.weight"] = stem * SPREAD / spread
-    network.load_state_dict(weights, strict=False)
+    for name in ("stem", "stage4", "stage8", "stage16"):
+        own = {key.removeprefix(f"{name}."): values for key, values in weights.items() if key.startswith(f"{name}.")}
+        network.get_submodule(name).load_state_dict(own)

@@ -1,7 +1,7 @@
 """A network in training: its optimiser, its moving average, and one step."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -16,13 +16,10 @@ from epith_core.training.losses import Targets, loss_of, targets_of
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
 from epith_core.training.recipes import Augmentation, Recipe
 
-Teacher = Callable[[Tensor], Tensor]
-"""From a network's input to the probability of epithelium at each of its pixels."""
-
 
 class Learner:
-    def __init__(self, network: Network, recipe: Recipe, device: Device, teacher: Teacher | None) -> None:
-        self._recipe, self._card, self._device, self._teacher = recipe, recipe.card(""), device, teacher
+    def __init__(self, network: Network, recipe: Recipe, device: Device) -> None:
+        self._recipe, self._card, self._device = recipe, recipe.card(""), device
         self.live = network.to(device.torch_device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.optimiser = build_optimiser(self.live, recipe, device.dtype)
         for layer in self.live.modules():
@@ -43,7 +40,7 @@ class Learner:
     def step(self, batch: Batch, index: int, share_done: float) -> Tensor:
         """Returns the loss, still on the device: reading it would make a GPU wait."""
         set_learning_rate(self.optimiser, self._recipe, index, share_done)
-        loss = loss_of(*self._forward(self.live, batch, self._recipe.augmentation, self._teacher), self._recipe.loss)
+        loss = loss_of(*self._forward(self.live, batch, self._recipe.augmentation), self._recipe.loss)
         self.optimiser.zero_grad()
         loss.backward()
         if self._recipe.schedule == "warm-decay":
@@ -55,16 +52,14 @@ class Learner:
     @torch.no_grad()
     def validate(self, batches: Sequence[Batch]) -> tuple[float, float | None]:
         """The averaged weights' loss and Jaccard."""
-        results = [self._forward(self.average, batch, Augmentation(), None) for batch in batches]
+        results = [self._forward(self.average, batch, Augmentation()) for batch in batches]
         logits = torch.cat([logits for logits, _ in results])
         targets = Targets(*map(torch.cat, zip(*(targets for _, targets in results), strict=True)))
         marked, true = logits > 0, targets.share > 0.5
         both, either = (float((cells * targets.weight).sum()) for cells in (marked & true, marked | true))
         return float(loss_of(logits, targets, self._recipe.loss)), both / either if either else None
 
-    def _forward(
-        self, network: Network, batch: Batch, changes: Augmentation, teacher: Teacher | None
-    ) -> tuple[Tensor, Targets]:
+    def _forward(self, network: Network, batch: Batch, changes: Augmentation) -> tuple[Tensor, Targets]:
         pixels, labels, brightest = (
             torch.from_numpy(each).to(self._device.torch_device, non_blocking=self._device.torch_device.type == "cuda")
             for each in (batch.pixels, batch.labels, batch.brightest)
@@ -73,5 +68,4 @@ class Learner:
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
         with self._device.autocast():
             logits = network.patch_logits(inputs) if isinstance(network, EpithNet) else network(inputs)
-            opinion = teacher(inputs) if teacher else None
-        return logits.float(), targets_of(labels, logits.shape[2], self._recipe, opinion)
+        return logits.float(), targets_of(labels, logits.shape[2], self._recipe)

@@ -22,7 +22,7 @@ from epith_core.progress import Progress, unreported
 from epith_core.training.checkpoint import Checkpoint, Standing
 from epith_core.training.crops import Batch, batches, cut_batch
 from epith_core.training.curve import Budget, CurvePoint
-from epith_core.training.learner import Learner, Teacher
+from epith_core.training.learner import Learner
 from epith_core.training.recipes import Augmentation, Recipe
 from epith_core.training.regions import RegionPool, find_places
 from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
@@ -31,6 +31,8 @@ CURVE_POINTS = 16
 STOPPING_SHARE = 0.15
 VALIDATION_PIXELS = 600_000
 CHECKPOINT_SECONDS = 30.0
+
+OnCurve = Callable[[Sequence[CurvePoint]], None]
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,7 @@ def train_model(
     run: Run,
     parent: Model | None = None,
     progress: Progress = unreported,
-    on_curve: Callable[[Sequence[CurvePoint]], None] | None = None,
-    teacher: Teacher | None = None,
+    on_curve: OnCurve | None = None,
 ) -> tuple[Network, ModelCard]:
     """What `save_model` takes. `on_curve` gets all points so far; it and `progress` may raise `Cancelled`."""
     recipe, card = run.recipe, run.recipe.card(name)
@@ -67,7 +68,7 @@ def train_model(
         network.load_state_dict(parent.network.state_dict())
     elif recipe.imagenet_encoder and isinstance(network, Compact) and card.colour_spaces == ("rgb",):
         load_imagenet_encoder(network)
-    steps = fit(network, run, progress, on_curve, teacher, origin=parent.content_hash if parent else "")
+    steps = _fit(network, run, progress, on_curve, origin=parent.content_hash if parent else "")
     trained = build_network(card)
     trained.load_state_dict(network.state_dict())
     inherited = parent.card if parent else card
@@ -82,20 +83,13 @@ def train_model(
     )
 
 
-def fit(
-    network: Network,
-    run: Run,
-    progress: Progress = unreported,
-    on_curve: Callable[[Sequence[CurvePoint]], None] | None = None,
-    teacher: Teacher | None = None,
-    origin: str = "",
-) -> int:
+def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | None, origin: str) -> int:
     """Train `network` in place, and return the steps taken. `origin` tells a checkpoint what it started from."""
     started, recipe, device = time.monotonic(), run.recipe, best_device()
     samples, stopping = run.samples, list[Sample]()
     if recipe.patience_epochs:
         samples, stopping = split_by_case(_usable(run.samples, recipe), STOPPING_SHARE, run.seed)
-    learner = Learner(network, recipe, device, teacher)
+    learner = Learner(network, recipe, device)
     fingerprint = _fingerprint(run, origin)
     checkpoint = run.checkpoint and Checkpoint(run.checkpoint, fingerprint, learner.networks, learner.optimiser)
     standing = checkpoint.restore() if checkpoint else Standing()

@@ -20,14 +20,9 @@ class Targets(NamedTuple):
     """The share of the window that is known."""
 
 
-def targets_of(labels: Tensor, cells: int, recipe: Recipe, opinion: Tensor | None = None) -> Targets:
-    """For N × H × W labels, and a square of `cells` outputs a side in their middle.
-
-    A teacher's `opinion`, a probability for each pixel, weighs as much as the labels and also speaks where they don't.
-    """
+def targets_of(labels: Tensor, cells: int, recipe: Recipe) -> Targets:
+    """For N × H × W labels, and a square of `cells` outputs a side in their middle."""
     planes = torch.stack([labels == EPITHELIUM, labels != UNLABELLED], 1).float()
-    if opinion is not None:
-        planes = (planes + torch.cat([opinion, torch.ones_like(opinion)], 1)) / 2
     window, stride = recipe.target_window_px, recipe.training_stride
     covered = (cells - 1) * stride + window
     first = (labels.shape[1] - covered) // 2

@@ -8,11 +8,13 @@ from epith_core.training.recipes import Recipe
 WARM_UP_SHARE = 0.04
 HALVING_STEPS = 400
 MUON_MOMENTUM = 0.9
+MUON_WIDEST = 256
+"""Orthogonalising a wider layer would take a processor as long as the rest of the step."""
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.AdamW):
-    """Each layer's update is orthogonalised (Jordan et al. 2024). Biases, norms and heads follow AdamW.
+    """Orthogonalises each layer's update. Biases, norms, heads and wide layers follow AdamW.
 
     PyTorch's own takes no convolutions and always computes in bfloat16, which is slow on most processors.
     """
@@ -25,7 +27,7 @@ class Muon(torch.optim.AdamW):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weights in group["params"]:
-                if weights.dim() > 1 and len(weights) > 2 and weights.grad is not None:
+                if weights.dim() > 1 and 2 < len(weights) <= MUON_WIDEST and weights.grad is not None:
                     state = self.state[weights]
                     if not state:
                         state |= {"step": torch.zeros(()), "momentum": torch.zeros_like(weights)}

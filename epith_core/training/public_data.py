@@ -1,19 +1,8 @@
 """The public sets that the shipped models learn from, and their credits."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
-
-from epith_core.images.reader import open_image
-from epith_core.images.tissue import find_tissue
-from epith_core.masks.mask import UNREVIEWED
-from epith_core.masks.raster import Raster
-from epith_core.networks.card import content_hash
-from epith_core.scale import Scale
 from epith_core.training.folders import data_folder, read_folder
 from epith_core.training.samples import Sample
 
@@ -27,7 +16,6 @@ SHARES = {
     "breast-bcss": 0.03,
 }
 """How often each set is drawn. colon-glas and skin-pas are absent, as their terms do not allow shipping."""
-UNLABELLED_SHARE = 0.05
 CREDITS = (
     "Trained on H&E pictures from the Pathology Atlas (MIT), whose masks are model-labelled and were checked by no "
     "pathologist; EBHI-Seg (Shi et al. 2023, CC BY 4.0); WSSS4LUAD (Han et al. 2022, CC BY 4.0); OCDC (Freire et al. "
@@ -49,21 +37,3 @@ def training_samples() -> list[Sample]:
             for each in pictures
         ]
     return samples
-
-
-def unlabelled_slide() -> Sample:
-    """The tissue of the oesophagus slide, for a teacher to label."""
-    path, downsample = data_folder() / "slides" / "oesophagus.tiff", 16
-    with closing(open_image(path)) as slide, ThreadPoolExecutor() as readers:
-        microns_per_pixel = Scale(slide.microns_per_pixel).working_microns_per_pixel
-        tissue = find_tissue(slide, microns_per_pixel, readers).read(slide.size.reduced(downsample).box, downsample)
-    mask = Raster.from_array((tissue == 0) * np.uint8(UNREVIEWED), UNREVIEWED)
-    return Sample(
-        partial(open_image, path),
-        mask,
-        downsample,
-        microns_per_pixel,
-        content_hash=content_hash(path),
-        weight=UNLABELLED_SHARE,
-        labelled=False,
-    )

@@ -91,10 +91,21 @@ class Recipe:
 
 
 _VARIED = Augmentation(
-    360, flips=True, zoom=0.2, stretch=0.1, colour=0.7, degraded_share=0.2, pasted_share=0.2, glass_share=0.02
+    360, flips=True, zoom=0.3, stretch=0.1, colour=0.8, degraded_share=0.2, pasted_share=0.2, glass_share=0.02
 )
+_ONE_LAB = replace(_VARIED, zoom=0.15, colour=0.4, degraded_share=0.1, pasted_share=0.1)
 _COMPACT = Recipe(
-    "compact", "compact", 2.0, 160, 8, 1e-3, _VARIED, weight_decay=0.05, averaged_share=0.1, imagenet_encoder=True
+    "compact",
+    "compact",
+    microns_per_pixel=2.0,
+    crop_px=128,
+    batch_size=20,
+    learning_rate=1e-3,
+    augmentation=_VARIED,
+    optimiser="muon",
+    weight_decay=0.05,
+    averaged_share=0.1,
+    imagenet_encoder=True,
 )
 
 
@@ -103,12 +114,14 @@ def _dense_epithnet(architecture: str) -> Recipe:
         _COMPACT,
         name=architecture,
         architecture=architecture,
-        learning_rate=5e-4,
+        crop_px=160,
+        batch_size=8,
+        learning_rate=2e-3,
+        augmentation=replace(_VARIED, zoom=0.2, colour=0.6),
+        rate_factors=tuple((start, 0.25) for start in ("head", "joint", *(f"branches.{n}.dense" for n in range(3)))),
         imagenet_encoder=False,
-        crop_px=192,
-        batch_size=4,
         training_stride=8 if architecture in ("epithnet-16", "epithnet-32") else 16,
-        target_window_px=4,
+        target_window_px=8,
     )
 
 
@@ -184,7 +197,10 @@ def fine_tune_recipe(parent: ModelCard) -> Recipe:
     dense = parent.evaluation == "dense" and parent.architecture in RECIPES
     base = RECIPES[parent.architecture if dense else f"{parent.architecture}-paper"]
     if dense:
-        base = replace(base, augmentation=replace(_VARIED, colour=0.4), learning_rate=base.learning_rate / 2)
+        base = replace(base, optimiser="adamw", batch_size=8, learning_rate=5e-4, augmentation=_ONE_LAB)
+    if parent.architecture == "compact":
+        # The first layers suit any lab already, and leaving them alone makes room for two fifths more steps.
+        base = replace(base, rate_factors=(("stem", 0), ("stage4", 0)))
     return replace(
         base,
         name=FINE_TUNE,

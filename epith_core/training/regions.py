@@ -111,8 +111,6 @@ def read_region(place: Place, recipe: Recipe) -> Region:
     textured = cv2.resize(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)), spots) > 12
     chances = np.cumsum(known * np.where(textured | bool(recipe.grid_px), 1, GLASS_WEIGHT) + 1e-9)
     weight = place.weight * min(1, chances[-1] / (float(known.sum()) + 1e-9))
-    if not sample.labelled:
-        labels[:] = UNLABELLED
     return Region(levels, labels, zoom, chances / chances[-1], weight, brightest)
 
 

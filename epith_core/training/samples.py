@@ -24,8 +24,6 @@ class Sample:
     grade: str | None = None
     weight: float | None = None
     """How often it is drawn. By default, the square root of its known area, so that no slide drowns the pictures."""
-    labelled: bool = True
-    """If not, the mask's known pixels only say where to crop, and a teacher must supply the truth."""
 
 
 def split_by_case(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:

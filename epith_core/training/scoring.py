@@ -7,17 +7,21 @@ from statistics import fmean
 from epith_core.inference.predict import predict
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.metrics import Confusion, confusion
+from epith_core.masks.settings import OutlineSettings
 from epith_core.networks.model_file import Model
 from epith_core.training.samples import Sample
 
 
-def confusion_on(sample: Sample, model: Model, scale_error: float = 1.0) -> Confusion:
-    """With a `scale_error`, the model is told that many times the true microns per pixel."""
-    stated = sample.microns_per_pixel * scale_error
+def confusion_on(sample: Sample, model: Model) -> Confusion:
+    return confusions_on(sample, model, [model.card.outline])[0]
+
+
+def confusions_on(sample: Sample, model: Model, outlines: Iterable[OutlineSettings]) -> list[Confusion]:
+    """One for each way of outlining, from one run of the network."""
     with closing(sample.open_image()) as image:
-        probability = predict(image, model, stated).probability
-    mask = outline_mask(probability, sample.mask.size, sample.mask_downsample, stated, model.card.outline)
-    return confusion(mask, sample.mask)
+        probability = predict(image, model, sample.microns_per_pixel).probability
+    grid = sample.mask.size, sample.mask_downsample, sample.microns_per_pixel
+    return [confusion(outline_mask(probability, *grid, settings), sample.mask) for settings in outlines]
 
 
 def values_of(metric: str, confusions: Iterable[Confusion]) -> list[float]:

@@ -1,84 +1,70 @@
-"""Trains the shipped models: `python -m epith_core.training.ship`. It wants a GPU.
-
-A large teacher learns first. The three small networks then learn from the labels and the teacher together.
-"""
+"""Trains the shipped models: `python -m epith_core.training.ship [NAME...]`."""
 
 import argparse
-import multiprocessing
-import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import torch
-from safetensors.torch import load_file
+from torch import nn
 
-from epith_core.inference.device import best_device
-from epith_core.networks.model_file import save_model, write_tensors
+from epith_core.networks.card import ModelCard, Score
+from epith_core.networks.model_file import Model, build_network, load_model, save_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.curve import Budget, CurvePoint
-from epith_core.training.loop import Run, fit, train_model
-from epith_core.training.public_data import CREDITS, training_samples, unlabelled_slide
-from epith_core.training.recipes import RECIPES, Augmentation, Recipe
-from epith_core.training.samples import Sample
-from epith_core.training.teacher import DEPTH, DinoTeacher
+from epith_core.training.folders import data_folder, read_folder
+from epith_core.training.loop import Run, train_model
+from epith_core.training.public_data import CREDITS, training_samples
+from epith_core.training.recipes import RECIPES
+from epith_core.training.scoring import confusion_on, values_of
 
-ANY_LAB = Augmentation(
-    360, flips=True, zoom=0.38, stretch=0.15, colour=1.0, degraded_share=0.25, pasted_share=0.3, glass_share=0.02
-)
-TEACHER = replace(
-    RECIPES["compact"],
-    augmentation=ANY_LAB,
-    crop_px=256,
-    batch_size=32,
-    optimiser="adamw",
-    learning_rate=1e-3,
-    rate_factors=(
-        ("embed", 0.02),
-        *((f"blocks.{index}.", 0.1 * 0.87 ** (DEPTH - 1 - index)) for index in range(DEPTH)),
-    ),
-)
+STEPS = {"compact": 2101, "epithnet-64": 2000, "epithnet-mc": 700}
+"""What the shipped files had time for. None of them had converged."""
 
 
-def student_recipe(name: str) -> Recipe:
-    recipe = RECIPES[name]
-    return replace(
-        recipe, augmentation=ANY_LAB, crop_px=256, batch_size=32, training_stride=min(8, recipe.training_stride)
-    )
+def widened(single: Model) -> Model:
+    """An EpithNet-mc that starts out as this EpithNet-64: the joint layers pass its widest branch on."""
+    card = replace(single.card, architecture="epithnet-mc")
+    torch.manual_seed(0)
+    network = build_network(card)
+    network.load_state_dict(single.network.state_dict(), strict=False)
+    for layer in network.get_submodule("joint").modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = 0.05 * layer.weight.data + nn.init.dirac_(torch.empty_like(layer.weight))
+    return Model(network, card, single.content_hash)
 
 
-def train_student(name: str, samples: list[Sample], teacher_file: Path, arguments: argparse.Namespace) -> None:
-    teacher, device = DinoTeacher().eval(), best_device()
-    teacher.load_state_dict(load_file(teacher_file))
-    teacher.to(device.torch_device, device.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    run = Run(samples, student_recipe(name), Budget(60 * arguments.student_minutes))
-    network, card = train_model(name, run, on_curve=partial(_report, name), teacher=teacher.opinion)
-    save_model(network, replace(card, description=CREDITS), arguments.out / SHIPPED_MODELS[name].name)
+def described(model: Model) -> ModelCard:
+    """Its card, with the credits and its scores on the squamous test split."""
+    results = [confusion_on(each, model) for each in read_folder(data_folder() / "squamous" / "test").values()]
+    values = {metric: values_of(metric, results) for metric in ("jaccard", "dice")}
+    scores = (Score("squamous test pictures", name, fmean(each), len(each)) for name, each in values.items())
+    return replace(model.card, description=CREDITS, scores=tuple(scores))
 
 
-def _report(name: str, curve: Sequence[CurvePoint]) -> None:
-    print(f"{name}: step {curve[-1].step}, {curve[-1].seconds:.0f} s, loss {curve[-1].training_loss:.3f}", flush=True)
+def _report(curve: Sequence[CurvePoint]) -> None:
+    print(f"step {curve[-1].step}, {curve[-1].seconds:.0f} s, loss {curve[-1].training_loss:.3f}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(SHIPPED_MODELS), help="epithnet-mc starts from epithnet-64")
     parser.add_argument("--out", type=Path, default=SHIPPED_MODELS[DEFAULT_MODEL].parent)
-    parser.add_argument("--teacher-minutes", type=float, default=1.5)
-    parser.add_argument("--student-minutes", type=float, default=6, help="for all three, which share the device")
+    parser.add_argument("--minutes", type=float, help="for each model, in place of its usual number of steps")
     arguments = parser.parse_args()
-    samples = training_samples()
-    torch.manual_seed(0)
-    teacher = DinoTeacher()
-    fit(teacher, Run(samples, TEACHER, Budget(60 * arguments.teacher_minutes)), on_curve=partial(_report, "teacher"))
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
-        teacher_file = Path(folder) / "teacher.safetensors"
-        write_tensors(teacher.state_dict(), {}, teacher_file)
-        train = partial(
-            train_student, samples=[*samples, unlabelled_slide()], teacher_file=teacher_file, arguments=arguments
-        )
-        list(pool.map(train, SHIPPED_MODELS))
+    samples, paths = training_samples(), {name: arguments.out / path.name for name, path in SHIPPED_MODELS.items()}
+    for name in arguments.names:
+        budget = Budget(60 * arguments.minutes) if arguments.minutes else Budget(steps=STEPS[name])
+        recipe, parent = RECIPES[name], None
+        if name == "epithnet-mc":
+            parent = widened(load_model(paths["epithnet-64"]))
+            recipe = replace(recipe, learning_rate=5e-4, rate_factors=(("branches.0.convs", 0), *recipe.rate_factors))
+        checkpoint = paths[name].with_suffix(".checkpoint")
+        run = Run(samples, recipe, budget, checkpoint=checkpoint)
+        network, card = train_model(name, run, parent, on_curve=_report)
+        save_model(network, described(Model(network, card, "")), paths[name])
+        checkpoint.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

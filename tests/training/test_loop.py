@@ -7,6 +7,7 @@ import torch
 
 from epith_core.errors import Cancelled, InputError
 from epith_core.inference.device import best_device
+from epith_core.networks.colour import network_input
 from epith_core.networks.model_file import Model, load_model, save_model
 from epith_core.networks.shipped import SHIPPED_MODELS
 from epith_core.training import loop
@@ -14,6 +15,8 @@ from epith_core.training.curve import Budget
 from epith_core.training.loop import Run, train_model
 from epith_core.training.recipes import RECIPES, Augmentation, fine_tune_recipe
 from epith_core.training.scoring import confusion_on
+from epith_core.training.ship import widened
+from tests.samples import tissue
 
 SMALL = replace(RECIPES["epithnet-16"], crop_px=48, batch_size=4, augmentation=Augmentation(360, flips=True))
 
@@ -98,3 +101,10 @@ def test_divergence_is_reported_rather_than_saved(sample_of):
     recipe = replace(SMALL, weight_decay=1e30, learning_rate=10)
     with pytest.raises(InputError, match="diverged"):
         train_model("mine", Run([sample_of()], recipe, Budget(steps=5)))
+
+
+def test_a_widened_epithnet_starts_out_as_the_single_one():
+    single = load_model(SHIPPED_MODELS["epithnet-64"])
+    pixels = network_input(torch.from_numpy(tissue(96, 160)[0]).permute(2, 0, 1)[None], single.card)
+    before, after = (each.network.patch_logits(pixels).sigmoid() for each in (single, widened(single)))
+    assert before.std() > 0.05 > (before - after).abs().mean()
