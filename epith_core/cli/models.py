@@ -1,5 +1,6 @@
 """`epith models`."""
 
+import shutil
 from pathlib import Path
 
 import click
@@ -46,11 +47,10 @@ def import_(file: Path) -> None:
 
 @models.command()
 @click.argument("name")
-@click.argument("file", type=click.File("wb", lazy=True, atomic=True))
-def export(name: str, file: click.utils.LazyFile) -> None:
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def export(name: str, file: Path) -> None:
     """Write a model to one safetensors file."""
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import find_model
 
-    content = find_model(Workspace.open(), name).path.read_bytes()
-    file.write(content)
+    shutil.copyfile(find_model(Workspace.open(), name).path, file)

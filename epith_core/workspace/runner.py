@@ -41,6 +41,10 @@ class RunningJob:
             while run_next(self._workspace, KINDS[self._row.kind].lane, urgent_only=True):
                 pass
 
+    def save_result(self) -> None:
+        """At once, so that a run after a crash is sure to see it."""
+        self._save()
+
     def run(self) -> None:
         finished = threading.Event()
         heart = threading.Thread(target=self._beat_until, args=(finished,), daemon=True)

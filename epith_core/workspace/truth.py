@@ -18,11 +18,9 @@ from epith_core.masks.mask import (
     replacement,
 )
 from epith_core.masks.raster import Raster
-from epith_core.store.images import get_image
 from epith_core.store.rasters import load_raster, save_raster
 from epith_core.store.tables import HasOrigin, Image, Version
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.scores import log_scores
 
 OriginKind = Literal["imported", "blank", "prediction"]
 
@@ -71,15 +69,8 @@ def truth_mask(workspace: Workspace, image: Image) -> Raster | None:
     return None if image.truth_version_id is None else version_mask(workspace, image.truth_version_id)
 
 
-def import_truth(workspace: Workspace, image_id: int, mask: Raster, author: str) -> Version:
-    """Approve a mask from a file, unless some earlier import already gave these very pixels."""
-    with workspace.database.write() as session:
-        version = add_imported_version(session, get_image(session, image_id), mask, author)
-    log_scores(workspace, image_id)
-    return version
-
-
 def add_imported_version(session: Session, image: Image, mask: Raster, author: str) -> Version:
+    """Approve a mask from a file, unless some earlier import already gave these very pixels."""
     if mask.size != image.mask_size:
         raise InputError(
             f"The mask is {mask.size.width} × {mask.size.height} px, "

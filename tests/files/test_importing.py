@@ -13,6 +13,7 @@ from PIL import Image
 
 from epith_core.errors import InputError
 from epith_core.masks.mask import IGNORED, UNREVIEWED
+from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.importing.job import queue_import
 from epith_core.workspace.importing.places import allowed_path
@@ -187,12 +188,18 @@ def test_a_job_imports_an_upload_removes_it_and_queues_the_prediction(lab, works
     target = upload_target(workspace, token, "../../<b>=SUM(1) *x*.png")
     target.parent.mkdir(parents=True)
     shutil.move(lab.folder / "a.png", target)
-    queue_import(workspace, ImportRequest((target.parent,)), "reviewer-a", "Importing", [token])
+    queued = queue_import(workspace, ImportRequest((target.parent,)), "reviewer-a", "Importing", [token])
     assert target.parent == upload_folder(workspace, token)
     assert run_next(workspace, "files")
     assert [each.name for each in stored()] == ["<b>=SUM(1) *x*.png"]
     assert not target.parent.exists()
     assert [job.parameters["image_ids"] for job in jobs.open_jobs(workspace)] == [[stored()[0].id]]
+
+    with workspace.database.write() as session:
+        session.get(Job, queued.id).state = jobs.State.QUEUED  # As after a crash just before the job was marked done.
+    assert run_next(workspace, "files")
+    again = jobs.get_job(workspace, queued.id)
+    assert (again.state, again.result["failures"]) == (jobs.State.DONE, [])
 
 
 def test_only_allowed_folders_are_registered_in_place(lab, workspace, stored, monkeypatch):

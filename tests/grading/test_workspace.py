@@ -26,9 +26,8 @@ from epith_core.workspace.grading.grader import graded_segments, last_training, 
 from epith_core.workspace.grading.job import queue_grader_training
 from epith_core.workspace.grading.measuring import is_measured, measured, outlined
 from epith_core.workspace.grading.pieces import PieceGrades, grade_piece, piece_grades, ruled_pieces, save_ruling
-from epith_core.workspace.library import delete_image, get_image, set_scale
+from epith_core.workspace.library import delete_image, get_image, label_image, set_scale
 from epith_core.workspace.runner import run_next
-from epith_core.workspace.truth import import_truth
 from tests.grading import strips
 from tests.grading.library import add_drawn, add_graded_cases, add_strip
 from tests.grading.strips import Strip
@@ -67,7 +66,7 @@ def test_measurements_are_kept_until_the_outline_or_the_scale_changes(workspace)
     set_scale(workspace, [image.id], Scale(0.8))
     assert not is_measured(workspace, subject_of(workspace, image))
     pieces_of(workspace, image)
-    import_truth(workspace, image.id, Raster.from_array(mask & np.roll(mask, 20, axis=0)), "reviewer-a")
+    label_image(workspace, image.id, author="reviewer-a", truth=Raster.from_array(mask & np.roll(mask, 20, axis=0)))
     assert pieces_of(workspace, image)[0].segments[4].chords_px[0] == pytest.approx(70, abs=1)
 
     delete_image(workspace, image.id)
@@ -81,7 +80,7 @@ def test_exclusions_and_flips_outlast_an_edit_that_renumbers_the_pieces(workspac
     for ruling in (base_flipped(short), segment_toggled(short.segments[2]), piece_toggled(long)):
         save_ruling(workspace, image.id, ruling, "reviewer-a")
     mask[:240][np.abs(np.arange(240) - long.anchor[1]) > 20] = False
-    import_truth(workspace, image.id, Raster.from_array(mask), "reviewer-a")
+    label_image(workspace, image.id, author="reviewer-a", truth=Raster.from_array(mask))
 
     now_short, now_long = pieces_of(workspace, image)
     assert (now_long.status, now_long.counted) == (Status.EXCLUDED, [])
@@ -106,7 +105,7 @@ def test_an_image_has_the_worst_grade_of_its_pieces_and_a_piece_can_be_graded_ag
     assert [entry.suggestion_shown for entry in grade_history(workspace, image.id)] == [Grade.CIN2, None]
 
     mask[100:380, 200:280] = True
-    import_truth(workspace, image.id, Raster.from_array(mask), "reviewer-a")
+    label_image(workspace, image.id, author="reviewer-a", truth=Raster.from_array(mask))
     (joined,) = pieces_of(workspace, image)
     assert piece_grades(workspace, image.id, [joined]).of(joined) == Grade.CIN3
     grade_piece(workspace, subject_of(workspace, image), joined, Grade.NORMAL, "reviewer-a")

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 
 import psutil
 from sqlalchemy import update
@@ -13,6 +12,7 @@ from epith_core.workspace.predicting import count_lacking, queue_prediction
 from epith_core.workspace.runner import MAX_FRUITLESS_STARTS, requeue_interrupted, run_next
 from epith_core.workspace.worker import workers
 from tests.samples import add_picture
+from tests.waiting import wait_for
 
 
 def state_of(workspace, job):
@@ -22,14 +22,6 @@ def state_of(workspace, job):
 def force(workspace, job, **values):
     with workspace.database.write() as session:
         session.execute(update(Job).filter_by(id=job.id).values(values))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
 
 
 def test_asking_twice_queues_one_job_and_an_urgent_one_goes_first(workspace):

@@ -21,6 +21,16 @@ def queue_import(
 
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:
+    # After a crash the uploads may be gone already, and importing again would report them as missing.
+    if "files_left" not in job.result:
+        _import(workspace, job)
+        job.result["files_left"] = 0
+        job.save_result()
+    discard_uploads(workspace, job.parameters["uploads"])
+    discard_abandoned(workspace)
+
+
+def _import(workspace: Workspace, job: RunningJob) -> None:
     work = Import(workspace, ImportRequest.from_json(job.parameters["request"]), job.parameters["author"])
     outcome = work.outcome
     try:
@@ -31,5 +41,3 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
         job.result.update(failures=outcome.failures, notices=outcome.notices)
     if outcome.image_ids:
         queue_prediction(workspace, outcome.image_ids)
-    discard_uploads(workspace, job.parameters["uploads"])
-    discard_abandoned(workspace)
