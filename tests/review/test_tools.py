@@ -53,7 +53,7 @@ def test_the_wand_stops_at_the_edge_of_the_tissue_under_it():
         found = wand(Size(700, 400), ArrayImage(pixels).read, path, radius, 1).read() > 0
         brushed = brush.stroke(Size(700, 400), path, radius, 1).read() > 0
         assert (brushed & ~band).sum() > 0.2 * brushed.sum()
-        assert (found & ~band).sum() < 0.03 * found.sum()
+        assert (found & ~band).sum() < 0.02 * found.sum()
         assert (found & band).sum() > 0.85 * (brushed & band).sum()
 
 

@@ -17,7 +17,7 @@ REACH_CELLS = 48
 BLUR_CELLS = 2.5
 """Enough to blend nuclei into the tissue around them."""
 LEAST_TOLERANCE = 6.0
-TOLERANCE_IN_DEVIATIONS = 0.9
+TOLERANCE_IN_DEVIATIONS = 0.75
 MAX_SEEDS = 300
 _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
