@@ -60,7 +60,6 @@ def main() -> None:
                 page.evaluate(STOPWATCH, READY)
                 review.stroke((x, y), (x + 40, y + 10), (x + 80, y))
                 times.append(page.evaluate("stopwatch"))
-                print(f"Stroke {number + 1}: {times[-1]:.0f} ms", flush=True)
             report(f"Stroke to preview, {SIZE.width} × {SIZE.height} at {arguments.mpp:g} µm/px", times)
             if arguments.screenshot:
                 page.screenshot(path=arguments.screenshot)

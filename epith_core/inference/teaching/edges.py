@@ -1,5 +1,7 @@
 """From a tile's logits to an outline. It is redone after every stroke, so it works on one small array in memory."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,7 @@ SNAP_SIDE_PX, SNAP_SLACK = 7, 0.002
 def snapped(logits: NDArray[np.float32], guide: Bytes2D) -> Bytes2D:
     """Enlarged by a guided filter, which draws the outline onto the picture's own edges. 128 and more is epithelium."""
 
-    def mean(values: NDArray[np.floating]) -> NDArray[np.float32]:
+    def mean(values: NDArray[Any]) -> NDArray[np.float32]:
         return np.asarray(cv2.blur(values, (SNAP_SIDE_PX,) * 2))
 
     verdicts = cv2.resize(np.tanh(logits / 4), guide.shape[::-1], interpolation=cv2.INTER_LINEAR)

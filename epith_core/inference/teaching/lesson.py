@@ -105,8 +105,8 @@ class Lesson:
     def logits(self, cells: Cells, shape: tuple[int, int]) -> Tensor:
         """Of the cells of a box, which come row by row."""
         logits = (self._regressed(cells) + cells.descriptions @ self._slopes[:-1] + self._slopes[-1]).view(1, *shape)
-        weight, sigma = self._tuning.smoothing
-        return (logits + weight * blurred(torch.tanh(logits / 2), sigma))[0]
+        weight, sigma = self._tuning.smoothing.unbind()
+        return torch.addcmul(logits, weight, blurred(torch.tanh(logits / 2), sigma))[0]
 
     def _regressed(self, cells: Cells) -> Tensor:
         parts = (cells[start : start + CELLS_AT_ONCE] for start in range(0, len(cells.logits), CELLS_AT_ONCE))

@@ -62,8 +62,8 @@ def points_of(marks: Raster, microns_per_pixel: float) -> Points:
     while len(points) > MOST_POINTS:
         spacing *= 1.25
         points = _thinned(points, spacing)
-    points = points.astype(np.float32)
-    return Points(points[:, :2].copy(), points[:, 3].copy(), points[:, 2].clip(max=BOLD_UM))
+    x, y, depths_um, signs = points.T.astype(np.float32)
+    return Points(np.column_stack([x, y]), signs.copy(), depths_um.clip(max=BOLD_UM))
 
 
 def _thinned(points: NDArray[np.float64], spacing_um: float) -> NDArray[np.float64]:

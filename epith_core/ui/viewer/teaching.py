@@ -85,7 +85,7 @@ def _tile(request: Request) -> Response:
     before, operations = window.read(found.before) & EPITHELIUM, window.read(found.patch)
     after = (before & ~(operations >> 4) | operations) & EPITHELIUM
     values = inner((before ^ after) << before)
-    values[window.edge(after)] = 3
+    values[window.edge(np.asarray(after, np.uint8))] = 3
     marks = inner(window.read(found.marks))
     return overlay_response(Overlay(np.where(marks > 0, marks + 3, values), PALETTE))
 

@@ -125,7 +125,9 @@ def _precedent(desk: Desk, stroke_ids: tuple[int, ...], model_hash: str) -> Prec
     """None from an image that is gone, or that this model has not predicted."""
     try:
         prediction = find_prediction(desk.workspace, desk.image_id, model_hash)
-        return prediction and _kept_precedent(desk, stroke_ids, prediction.id, desk.state().revision)
+        if prediction is None:
+            return None
+        return _kept_precedent(desk, stroke_ids, prediction.id, desk.state().revision)
     except MissingError:
         return None
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import msgspec
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from epith_core.geometry import Size
 from epith_core.inference.teaching.marks import IS_EPITHELIUM, IS_OTHER
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush
@@ -108,12 +110,19 @@ def marks_of(workspace: Workspace, image: Image, ids: Iterable[int]) -> Raster:
     with workspace.database.read() as session:
         query = select(TeachingStroke.stroke).where(TeachingStroke.id.in_(ids)).order_by(TeachingStroke.id)
         strokes = msgspec.convert(session.scalars(query).all(), list[Stroke])
-    marks, step = Raster(image.mask_size), image.mask_downsample
+    marks = Raster(image.mask_size)
     for stroke in strokes:
-        points = [(x / step, y / step) for x, y in stroke.points]
-        value = IS_EPITHELIUM if stroke.is_epithelium else IS_OTHER
-        drawn = brush.stroke(image.mask_size, points, stroke.radius / step, value)
-        for key in drawn.chunks:
-            pixels = drawn.chunk(key)
-            marks.set_chunk(key, pixels | marks.chunk(key) * (pixels == 0))
+        drawn = _drawn(stroke, image.mask_size, image.mask_downsample)
+        for key, packed in drawn.chunks.items():
+            if key in marks.chunks:
+                pixels = drawn.chunk(key)
+                marks.set_chunk(key, pixels | marks.chunk(key) * (pixels == 0))
+            else:
+                marks.chunks[key] = packed
     return marks
+
+
+@lru_cache(256)
+def _drawn(stroke: Stroke, size: Size, step: int) -> Raster:
+    points = [(x / step, y / step) for x, y in stroke.points]
+    return brush.stroke(size, points, stroke.radius / step, IS_EPITHELIUM if stroke.is_epithelium else IS_OTHER)
