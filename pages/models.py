@@ -1,9 +1,9 @@
 """The Models screen: retrain on approved truth, compare, and choose the model in use."""
 
 import streamlit as st
-from epith_core.ui.grading.training import grader_section
 
 from epith_core.ui.context import workspace
+from epith_core.ui.grading.training import grader_section
 from epith_core.ui.job_panel import job_panel
 from epith_core.ui.models.curves import curves
 from epith_core.ui.models.model_upload import import_dialog
@@ -21,7 +21,7 @@ with outlines:
     current, models = current_model(workspace()), list_models(workspace())
     names = [model.name for model in models]
     training_form(current)
-    job_panel("train", "predict", details=curves)
+    job_panel("train", "predict", details=curves, refresh_seconds=2)
 
     # A model that has just been trained or imported is the one to look at.
     newest = current if models[-1].is_shipped else models[-1]

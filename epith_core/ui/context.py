@@ -43,7 +43,9 @@ def reviewer_field() -> None:
             st.session_state.reviewer = checked_name(typed)
             workspace().save_setting(_name_setting(visitor), st.session_state.reviewer)
 
-    st.session_state.reviewer_field = reviewer()
+    # Setting it on every run would wipe a name that is being typed.
+    if st.session_state.get("reviewer_field") != reviewer():
+        st.session_state.reviewer_field = reviewer()
     is_fixed = bool(visitor and visitor.name)
     st.text_input("Reviewer", key="reviewer_field", on_change=rename, max_chars=MAX_NAME_LENGTH, disabled=is_fixed)
 

@@ -12,7 +12,6 @@ from epith_core.ui.text import plain
 from epith_core.workspace import jobs
 from epith_core.workspace.jobs import ACTIVE, State
 
-REFRESH_SECONDS = 0.5
 QUICK_SECONDS = 0.7
 
 
@@ -25,14 +24,14 @@ def wait_for_new_jobs(*kinds: str) -> None:
         time.sleep(0.02)
 
 
-def job_panel(*kinds: str, details: Callable[[Job], None] | None = None) -> None:
+def job_panel(*kinds: str, details: Callable[[Job], None] | None = None, refresh_seconds: float = 0.5) -> None:
     """The page runs again when one of the jobs ends. `details` draws what else a job's `result` holds.
 
     Lines under a result's `failures` and `notices` keys are shown without it.
     """
     active = {job.id for job in jobs.open_jobs(workspace(), *kinds) if job.state in ACTIVE}
 
-    @st.fragment(run_every=REFRESH_SECONDS if active else None)
+    @st.fragment(run_every=refresh_seconds if active else None)
     def panel() -> None:
         shown = jobs.open_jobs(workspace(), *kinds)
         if {job.id for job in shown if job.state in ACTIVE} != active:

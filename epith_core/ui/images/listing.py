@@ -10,6 +10,7 @@ from epith_core.ui.context import workspace
 from epith_core.ui.images.actions import action_bar
 from epith_core.ui.images.routes import thumbnail_url
 from epith_core.ui.links import open_review
+from epith_core.ui.review.blind import is_blind
 from epith_core.ui.text import counted, plain
 from epith_core.workspace.library import Listed, image_ids, list_images
 from epith_core.workspace.originals import is_available
@@ -32,7 +33,7 @@ def image_list(wanted: ImageFilter) -> None:
             return
         everything = st.checkbox(f"Tick all {counted(len(ids), 'image')}", key=f"all-{hash((wanted, len(ids)))}")
         ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
-        outlined = st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
+        outlined = not is_blind() and st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
         st.space("stretch")
         action_bar(ids if everything else ticked)
         if st.button("Review", type="primary", icon=":material/draw:"):

@@ -7,6 +7,7 @@ from epith_core.masks.raster import Raster
 from epith_core.store.tables import Image, Job, Prediction
 from epith_core.ui.context import reviewer, workspace
 from epith_core.ui.metrics.labels import METRIC_LABELS
+from epith_core.ui.review.blind import is_blind
 from epith_core.ui.review.visit import OpenImage
 from epith_core.ui.text import plain
 from epith_core.workspace import jobs
@@ -24,11 +25,6 @@ CLEAN_UPS = {
     "epithnet": "EpithNet: largest, Bézier-smoothed",
     "breast-unet": "Breast U-Net: drop specks, dilate",
 }
-
-
-def is_blind() -> bool:
-    # The toggle is drawn after the viewer, so on a session's first run only the URL knows.
-    return bool(st.session_state.get("blind", st.query_params.get("blind") == "true"))
 
 
 def scene_for(image: Image) -> Scene:

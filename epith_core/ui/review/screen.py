@@ -15,11 +15,12 @@ from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer_field, workspace
 from epith_core.ui.filters import current_filter
 from epith_core.ui.review.approval import approval_panel
+from epith_core.ui.review.blind import is_blind
 from epith_core.ui.review.events import catch_up
 from epith_core.ui.review.grade import grade_panel
 from epith_core.ui.review.heading import heading, navigation, reviewed_share
 from epith_core.ui.review.history import history_tab, other_drafts
-from epith_core.ui.review.outline import is_blind, outline_tab, prediction_job, scene_for
+from epith_core.ui.review.outline import outline_tab, prediction_job, scene_for
 from epith_core.ui.review.visit import NO_IMAGE, OpenImage, Visit, current_visit
 from epith_core.ui.text import plain, show_error
 from epith_core.ui.viewer.component import Extras, viewer

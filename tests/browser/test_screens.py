@@ -1,0 +1,68 @@
+"""The Images, Metrics and Models screens."""
+
+import pytest
+from playwright.sync_api import expect
+
+from epith_core.workspace.library import get_image, image_ids
+from epith_core.workspace.models import current_model
+from tests.samples import add_picture
+
+AWKWARD = "<b>*x*</b> [a](b) :smile: :red[r] $1$ a--b -> www.example.org me@example.org é 子宮.png"
+
+
+@pytest.fixture(scope="module")
+def images(served_workspace):
+    names = [AWKWARD, *(f"picture {number}.png" for number in range(1, 27))]
+    return [
+        add_picture(served_workspace, name, width=128, height=96, seed=seed, with_truth=True, case=f"case {seed}")
+        for seed, name in enumerate(names)
+    ]
+
+
+def test_images_are_listed_as_text_and_can_be_found_relabelled_and_deleted(page, server, served_workspace, images):
+    page.goto(server.url)
+    name = page.locator(f".st-key-open-{images[0].id} button:visible")
+    expect(name).to_have_text(AWKWARD)
+    expect(name.locator("a, b, em, img")).to_have_count(0)
+    page.wait_for_function("() => document.querySelector('img[src*=thumbnail]')?.naturalWidth === 128")
+    expect(page.locator("img[src*=thumbnail]")).to_have_count(24)
+
+    page.get_by_placeholder("Name or case").fill("CASE 26")
+    page.keyboard.press("Enter")
+    page.get_by_text("Tick all 1 image", exact=True).click()
+    page.get_by_role("button", name="Set case").click()
+    page.get_by_role("dialog").get_by_role("textbox", name="Case").fill("case 26 b")
+    page.get_by_role("button", name="Set for 1 image").click()
+    expect(page.get_by_text("case case 26 b")).to_be_visible()
+    assert [get_image(served_workspace, image.id).case for image in images[-2:]] == ["case 25", "case 26 b"]
+
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("picture 26.png")
+    assert len(image_ids(served_workspace)) == 27
+    page.get_by_role("button", name="Delete 1 image").click()
+    expect(page.get_by_text("No image matches.")).to_be_visible()
+    assert image_ids(served_workspace) == [image.id for image in images[:-1]]
+
+
+def test_metrics_fill_in_after_predicting_and_lead_to_the_review(page, server, images):
+    page.goto(f"{server.url}/metrics")
+    page.get_by_role("button", name="more images with compact").click()
+    expect(page.locator(".js-plotly-plot .box")).to_have_count(1)
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+    table = page.get_by_test_id("stDataFrame").last
+    table.scroll_into_view_if_needed()
+    table.hover(position={"x": 45, "y": 50})
+    table.click(position={"x": 45, "y": 50}, delay=100)
+    page.wait_for_url("**/review?image=*")
+
+
+def test_one_button_trains_and_the_user_chooses_whether_to_switch(page, server, served_workspace, images):
+    page.goto(f"{server.url}/models")
+    page.get_by_role("spinbutton", name="Minutes").fill("0.05")
+    page.get_by_role("button", name="Fine-tune compact").click()
+    expect(page.get_by_text("95% interval")).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    assert current_model(served_workspace).name == "compact"
+    page.get_by_role("button", name="Use this model").click()
+    expect(page.get_by_role("button", name="In use")).to_be_visible()
+    assert current_model(served_workspace).name == "my-model-1"
