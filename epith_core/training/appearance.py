@@ -52,10 +52,11 @@ def _restain(values: Tensor, strength: float) -> Tensor:
 
 
 def _glass(values: Tensor) -> Tensor:
-    """Even fields, mostly pale, but of any tint and down to black."""
-    darkness = torch.rand(len(values), 1, 1, 1, device=values.device) ** 2
-    tint = torch.rand(len(values), 1, 1, 3, device=values.device)
-    return (270 - 500 * darkness * (0.25 + 0.75 * tint)).clamp(0, 255)
+    """Even fields with a camera's noise. Most take the crop's mean colour, so that colour alone cannot decide."""
+    darkness, chance, grain = torch.rand(3, len(values), 1, 1, 1, device=values.device)
+    tint = 270 - 500 * darkness**2 * (0.25 + 0.75 * torch.rand(len(values), 1, 1, 3, device=values.device))
+    colour = torch.where(chance < 0.7, values.mean((1, 2), keepdim=True), tint)
+    return torch.addcmul(colour, 3 * grain, torch.randn_like(values)).clamp_(0, 255)
 
 
 def _pieces(labels: Tensor, share: float) -> Tensor:

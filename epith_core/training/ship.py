@@ -9,18 +9,20 @@ from statistics import fmean
 import torch
 from torch import nn
 
-from epith_core.networks.card import ModelCard, Score
+from epith_core.networks.card import EPITHNETS, ModelCard, Score
 from epith_core.networks.model_file import Model, build_network, load_model, save_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.folders import data_folder, read_folder
 from epith_core.training.loop import Run, train_model
 from epith_core.training.public_data import CREDITS, training_samples
-from epith_core.training.recipes import RECIPES
+from epith_core.training.recipes import RECIPES, Recipe
+from epith_core.training.samples import Sample
 from epith_core.training.scoring import confusion_on, values_of
 
-STEPS = {"compact": 2101, "epithnet-64": 2000, "epithnet-mc": 700}
+STEPS = {"compact": 2101, "epithnet-64": 1673, "epithnet-mc": 514}
 """What the shipped files had time for. None of them had converged."""
+GLASS_STEPS = 200
 
 
 def widened(single: Model) -> Model:
@@ -35,12 +37,26 @@ def widened(single: Model) -> Model:
     return Model(network, card, single.content_hash)
 
 
+def weaned_off_glass(model: Model, samples: Sequence[Sample]) -> Model:
+    """A briefly trained EpithNet goes by colour, and marks tinted glass until it has seen much more of it."""
+    recipe = _continuing(model.card.name)
+    recipe = replace(recipe, augmentation=replace(recipe.augmentation, glass_share=0.2))
+    network, card = train_model(model.card.name, Run(samples, recipe, Budget(steps=GLASS_STEPS), seed=1), model)
+    return Model(network, replace(model.card, steps=model.card.steps + card.steps), "")
+
+
 def described(model: Model) -> ModelCard:
     """Its card, with the credits and its scores on the squamous test split."""
     results = [confusion_on(each, model) for each in read_folder(data_folder() / "squamous" / "test").values()]
     values = {metric: values_of(metric, results) for metric in ("jaccard", "dice")}
     scores = (Score("squamous test pictures", name, fmean(each), len(each)) for name, each in values.items())
     return replace(model.card, description=CREDITS, scores=tuple(scores))
+
+
+def _continuing(name: str) -> Recipe:
+    """For an EpithNet that has weights already. The multi-crop one keeps the convolutions that it inherited."""
+    frozen = (("branches.0.convs", 0),) if name == "epithnet-mc" else ()
+    return replace(RECIPES[name], learning_rate=5e-4, rate_factors=frozen + RECIPES[name].rate_factors)
 
 
 def _report(curve: Sequence[CurvePoint]) -> None:
@@ -58,13 +74,16 @@ def main() -> None:
         budget = Budget(60 * arguments.minutes) if arguments.minutes else Budget(steps=STEPS[name])
         recipe, parent = RECIPES[name], None
         if name == "epithnet-mc":
-            parent = widened(load_model(paths["epithnet-64"]))
-            recipe = replace(recipe, learning_rate=5e-4, rate_factors=(("branches.0.convs", 0), *recipe.rate_factors))
+            recipe, parent = _continuing(name), widened(load_model(paths["epithnet-64"]))
         checkpoint = paths[name].with_suffix(".checkpoint")
         run = Run(samples, recipe, budget, checkpoint=checkpoint)
-        network, card = train_model(name, run, parent, on_curve=_report)
-        save_model(network, described(Model(network, card, "")), paths[name])
+        save_model(*train_model(name, run, parent, on_curve=_report), paths[name])
         checkpoint.unlink(missing_ok=True)
+    for name in arguments.names:
+        model = load_model(paths[name])
+        if name in EPITHNETS:
+            model = weaned_off_glass(model, samples)
+        save_model(model.network, described(model), paths[name])
 
 
 if __name__ == "__main__":

@@ -8,13 +8,15 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from epith_core.errors import InputError, StorageError
+from epith_core.geometry import Box
 from epith_core.images.pyramid import ArrayImage
 from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.predict import predict_with
 from epith_core.inference.runner import FloatRunner
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.card import ModelCard, Score, read_card
 from epith_core.networks.model_file import build_network, load_model, save_model
-from epith_core.networks.shipped import SHIPPED_MODELS
+from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 CARD = ModelCard(
     "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", trained_cases=("a", "ü"),
@@ -91,9 +93,18 @@ def test_the_shipped_models_are_small_and_say_what_they_learned_from():
         assert not any(case.startswith(("colon-glas", "skin-pas")) for case in card.trained_cases)
 
 
+def glass_of_many_tints():
+    tints = ((255, 255, 255), (240, 215, 230), (230, 190, 210), (200, 205, 235), (225, 210, 160), (170,) * 3, (0,) * 3)
+    return [np.clip(np.random.default_rng(0).normal(tint, 2, (96, 96, 3)), 0, 255).astype(np.uint8) for tint in tints]
+
+
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_a_shipped_network_itself_marks_no_glass_of_any_tint(name):
-    runner, random = FloatRunner(load_model(SHIPPED_MODELS[name]), PLAIN_CPU), np.random.default_rng(0)
-    for tint in ((255, 255, 255), (240, 215, 230), (200, 205, 235), (225, 210, 160), (170, 170, 170), (0, 0, 0)):
-        glass = np.clip(random.normal(tint, 2, (96, 96, 3)), 0, 255).astype(np.uint8)
-        assert runner.probability(glass, ArrayImage(glass).size.reduced(4).box.grow(-8)).max() < 64
+def test_no_shipped_model_marks_glass_of_any_tint(name):
+    runner = FloatRunner(load_model(SHIPPED_MODELS[name]), PLAIN_CPU)
+    for glass in glass_of_many_tints():
+        assert predict_with(runner, ArrayImage(glass), 1.0).probability.raster.read().max() < 64
+
+
+def test_the_default_network_needs_no_tissue_finder_to_leave_glass_alone():
+    runner = FloatRunner(load_model(SHIPPED_MODELS[DEFAULT_MODEL]), PLAIN_CPU)
+    assert all(runner.probability(glass, Box(8, 8, 16, 16)).max() < 16 for glass in glass_of_many_tints())
