@@ -11,6 +11,7 @@ from epith_core.training.recipes import Recipe
 from epith_core.training.regions import EPITHELIUM, UNLABELLED
 
 BORDER_WEIGHT, BORDER_REACH_PX = 10, 5
+RESCUE_GRADIENT = 0.2
 
 
 class Targets(NamedTuple):
@@ -35,6 +36,7 @@ def loss_of(logits: Tensor, targets: Targets, name: str) -> Tensor:
     share, weight = targets
     probability = logits.sigmoid()
     error = (probability - share).abs()
+    cross_entropy = functional.binary_cross_entropy_with_logits(logits, share, reduction="none")
     match name:
         case "l1":
             costs = error
@@ -43,7 +45,10 @@ def loss_of(logits: Tensor, targets: Targets, name: str) -> Tensor:
         case "log-cosh":
             costs = error + functional.softplus(-2 * error) - math.log(2)
         case _:
-            costs = functional.binary_cross_entropy_with_logits(logits, share, reduction="none")
+            costs = cross_entropy
+    if costs is not cross_entropy:
+        # A saturated output has no gradient under these losses, and L1 soon sticks at "all" or "none" for good.
+        costs = costs + RESCUE_GRADIENT * (cross_entropy - cross_entropy.detach())
     if name == "border-bce":
         weight = weight * (1 + BORDER_WEIGHT * _nearness_to_border(targets))
     loss: Tensor = (costs * weight).sum() / weight.sum().clamp(min=1e-6)

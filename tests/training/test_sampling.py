@@ -100,6 +100,13 @@ def test_a_loss_pulls_known_cells_towards_the_truth_and_leaves_the_rest(loss):
     assert logits.grad.sign()[0, 0].tolist() == [[1, -1, 0]] * 3
 
 
+@pytest.mark.parametrize("loss", LOSSES)
+def test_an_output_that_is_sure_and_wrong_can_still_learn(loss):
+    logits = torch.full((1, 1, 1, 1), 30.0, requires_grad=True)
+    loss_of(logits, targets_of(torch.zeros(1, 4, 4, dtype=torch.uint8), 1, RECIPE), loss).backward()
+    assert logits.grad.item() > 0.1
+
+
 def test_the_papers_target_is_the_share_of_the_whole_patch():
     labels = torch.zeros(1, 64, 64, dtype=torch.uint8)
     labels[:, :16] = regions.EPITHELIUM
