@@ -11,6 +11,7 @@ from epith_core.errors import EpithError
 from epith_core.ui.context import access, ask_for_name, reviewer, workspace
 from epith_core.ui.guard.middleware import Guard
 from epith_core.ui.routes import error_response, own_routes
+from epith_core.ui.sockets import send_without_delay
 from epith_core.ui.text import show_error
 from epith_core.ui.welcome import welcome
 from epith_core.workspace.worker import workers
@@ -43,6 +44,7 @@ def explain(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
+    send_without_delay(st.get_option("server.port"))
     with workspace().database.write_ahead_log(), workers(workspace()):
         welcome()
         yield
