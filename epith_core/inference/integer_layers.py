@@ -77,7 +77,9 @@ class RangeFinder:
     def conv(self, layer: nn.Module, features: Features, slope: float, plus: Features | None = None) -> Features:
         values = _rows_first(layer(_channels_first(features.real())))
         values = functional.leaky_relu(values + plus.real() if plus else values, slope)
-        self.ranges[layer] = min(0, float(values.min())), max(1e-6, float(values.max()))
+        # Rounded, since the last digits vary with the number of threads, and would change every later rounding.
+        least, most = (float(extreme.bfloat16()) for extreme in (values.min(), values.max()))
+        self.ranges[layer] = min(0, least), max(1e-6, most)
         return Features(values, torch.ones(values.shape[2]), torch.zeros(values.shape[2]))
 
 
@@ -116,9 +118,9 @@ class _Conv:
         self._zero = round(-span[0] / (span[1] - span[0]) * 255)
         self._scale, self._zeros = torch.full_like(conv.bias, self._step), torch.full_like(conv.bias, self._zero)
         exact = conv.weight * features.scale[:, None, None]
-        rounded, typical = self._pack(exact, features).sum((2, 3)), features.values.float().mean((0, 1))
+        rounded, typical = self._pack(exact, features).double().sum((2, 3)), features.values.double().mean((0, 1))
         # The bias makes up for the rounded weights, so that a typical input gives just what it should.
-        self._bias = conv.bias + exact.sum((2, 3)) @ (typical - features.zero) - rounded @ typical
+        self._bias = (conv.bias + exact.double().sum((2, 3)) @ (typical - features.zero) - rounded @ typical).float()
         if plus:
             self._bias -= plus.zero * plus.scale
 
