@@ -7,7 +7,7 @@ run: .venv/app-installed
 	$(BIN)/streamlit run app.py
 
 test: .venv/tools-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 wheel-check: .venv/tools-installed
 	$(BIN)/pytest tests/browser/check_wheel.py

@@ -49,7 +49,7 @@ def replacement(current: Raster, wanted: Raster, flags: int = ALL_FLAGS) -> Rast
     """The patch that makes those flags of `current` equal to `wanted`'s."""
     patch = Raster(current.size)
     for key in keys_of(current, wanted, flags=flags):
-        patch.set_chunk(key, wanted.chunk(key) & flags | operation(clear=flags))
+        patch.set_chunk(key, wanted.chunk(key) & np.uint8(flags) | np.uint8(operation(clear=flags)))
     return patch
 
 
@@ -65,7 +65,7 @@ def apply_patch(mask: Raster, patch: Raster) -> dict[ChunkKey, bytes | None]:
     previous: dict[ChunkKey, bytes | None] = {}
     for key in patch.chunks:
         before, operations = mask.chunk(key), patch.chunk(key)
-        after = before & ~(operations >> 4) | operations & ALL_FLAGS
+        after = before & ~(operations >> np.uint8(4)) | operations & np.uint8(ALL_FLAGS)
         if not np.array_equal(before, after):
             previous[key] = mask.chunks.get(key)
             mask.set_chunk(key, after)

@@ -14,4 +14,6 @@ def predict_button() -> None:
     busy = any(job.state in jobs.ACTIVE for job in jobs.open_jobs(workspace(), "import", "predict"))
     if not busy and (lacking := count_lacking(workspace(), model)):
         label = f"Predict {counted(lacking, 'more image')} with {plain(model.name)}"
-        st.button(label, icon=":material/play_arrow:", on_click=queue_prediction, args=(workspace(),))
+        if st.button(label, icon=":material/play_arrow:"):
+            queue_prediction(workspace())
+            st.rerun()

@@ -81,9 +81,7 @@ def trained_image_ids(workspace: Workspace, model: ModelEntry) -> set[int]:
     with workspace.database.read() as session:
         images = session.connection().execute(select(Image.id, Image.content_hash, Image.case)).all()
     files = set(model.card.trained_images)
-    # The public sets' case ids are plain numbers, which a lab's own could equal by chance.
-    public = (entry.card.trained_cases for entry in list_models(workspace) if entry.is_shipped)
-    cases = set(model.card.trained_cases).difference(*public)
+    cases = set(model.card.trained_cases)
     cases |= {case for _, content_hash, case in images if case and content_hash in files}
     return {image_id for image_id, content_hash, case in images if content_hash in files or case in cases}
 

@@ -71,7 +71,8 @@ def test_a_trained_model_can_be_exported_imported_elsewhere_and_used(workspace, 
 
 
 def test_an_error_is_one_line_and_help_loads_nothing_heavy(workspace):
-    script = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules)); import epith_core.cli as c; c.main()"
+    script = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules)); "
+    script += "from epith_core.cli import main; main()"
     command = [sys.executable, "-c", script]
     assert subprocess.run([*command, "--help"], capture_output=True, text=True, check=True).stdout.endswith("False\n")
     failed = subprocess.run([*command, "predict", "--model", "nope"], capture_output=True, text=True, check=False)

@@ -56,4 +56,4 @@ def _similar(rgb: NDArray[np.uint8], seed: tuple[int, int], reach: int) -> NDArr
     close = (distance <= max(LEAST_TOLERANCE, TOLERANCE_IN_DEVIATIONS * spread)) & disc.view(np.bool_)
     labels = cv2.connectedComponents(close.view(np.uint8), connectivity=4)[1]
     joined = (labels == labels[seed[1], seed[0]]).view(np.uint8)
-    return np.asarray(cv2.morphologyEx(joined, cv2.MORPH_CLOSE, _CLOSING) & disc, np.uint8)
+    return np.asarray(cv2.bitwise_and(cv2.morphologyEx(joined, cv2.MORPH_CLOSE, _CLOSING), disc), np.uint8)

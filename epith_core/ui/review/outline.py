@@ -35,7 +35,7 @@ def scene_for(image: Image) -> Scene:
         image.id,
         image.content_hash,
         reviewer(),
-        prediction and prediction.id,
+        prediction.id if prediction else None,
         None if preset == SAVED else preset,
         st.session_state.get(_threshold_key(current_model(workspace()).content_hash)),
     )

@@ -98,7 +98,9 @@ def _review(visit: Visit, image: Image, stage: DeltaGenerator, panel: DeltaGener
     def show_viewer(shapes: Sequence[Shape] = ()) -> None:
         waits_for = job.id if job and job.state in jobs.ACTIVE else None
         following = visit.queue.neighbour(image.id, +1)
-        extras = Extras(shapes, has_regions, opened.sheet is not None, waits_for, following and scene_for(following))
+        extras = Extras(
+            shapes, has_regions, opened.sheet is not None, waits_for, scene_for(following) if following else None
+        )
         with stage:
             viewer(scene, draft, visit.link, extras)
             if opened.sheet:

@@ -96,7 +96,7 @@ def inner(pixels: NDArray[np.generic]) -> Bytes2D:
 
 def outlined(window: Window, mask: Raster, colour: tuple[int, int, int]) -> Overlay:
     """The line lies outside the area and the truth's inside, so that both show where they agree."""
-    area = window.read(mask) & EPITHELIUM
+    area = window.read(mask) & np.uint8(EPITHELIUM)
     values = inner(area) * np.uint8(window.filled)
     values[window.edge(area, outside=True)] = 2
     return Overlay(values, np.array([CLEAR, (*colour, 60), (*colour, 255)], np.uint8))
@@ -109,7 +109,7 @@ def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
 
 def truth_layer(scene: Scene, window: Window) -> Overlay:
     flags = window.read(scene.desk.working_mask(window.mask_box))
-    area, ignored, reviewed = flags & EPITHELIUM, flags & IGNORED, ~flags & UNREVIEWED
+    area, ignored, reviewed = flags & np.uint8(EPITHELIUM), flags & np.uint8(IGNORED), ~flags & np.uint8(UNREVIEWED)
     values = inner(area) * np.uint8(window.filled)
     if ignored.any():
         values[inner(ignored) > 0] = 2
@@ -146,7 +146,9 @@ def probability_layer(scene: Scene, window: Window) -> Overlay | None:
     if scene.prediction is None:
         return None
     downsample = 2.0**window.level * scene.image.mask_downsample
-    return Overlay(probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> 2, _heat())
+    return Overlay(
+        probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> np.uint8(2), _heat()
+    )
 
 
 LAYERS: dict[str, Callable[[Scene, Window], Overlay | None]] = {

@@ -81,7 +81,8 @@ def draft_response(scene: Scene, state: DraftState, before: str | None = None, *
 
 
 def _tile(request: Request, size: Size, levels: range) -> tuple[int, Box]:
-    level, column, row = decode(f"[{request.path_params['tile']}]", tuple[int, int, int])
+    address: tuple[int, int, int] = decode(f"[{request.path_params['tile']}]", tuple[int, int, int])
+    level, column, row = address
     if level in levels:
         tile = Box(column, row, column + 1, row + 1)
         box = Box(*(edge * TILE_SIDE for edge in tile)).intersect(size.reduced(2.0**level).box)
