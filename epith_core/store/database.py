@@ -96,4 +96,4 @@ def _postgresql_engine(url: URL) -> Engine:
     try:
         return create_engine(url, pool_pre_ping=True)
     except ImportError as error:
-        raise StorageError('PostgreSQL needs its driver: pip install "epith[postgres]".') from error
+        raise StorageError('PostgreSQL needs its driver: in Epith’s folder, run pip install ".[postgres]".') from error

@@ -69,7 +69,7 @@ def _spread(
         from distributed import Client, KilledWorker, as_completed
         from distributed.client import FutureCancelledError
     except ImportError as error:
-        raise InputError('--scheduler needs Dask: pip install "epith[cluster]".') from error
+        raise InputError('--scheduler needs Dask: in Epith’s folder, run pip install ".[cluster]".') from error
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:

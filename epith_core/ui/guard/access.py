@@ -59,7 +59,7 @@ def _has_provider() -> bool:
 def _provider_site(public_url: str | None) -> Site:
     """Checks the provider's settings too: a mistake in them stops the server, and never opens it."""
     if not auth_util.is_authlib_installed():
-        raise InputError('Signing in at a provider needs one more package: pip install "epith[oidc]".')
+        raise InputError('Signing in at a provider needs Authlib: in Epith’s folder, run pip install ".[oidc]".')
     try:
         auth_util.validate_auth_credentials("default")
     except StreamlitAuthError as error:
