@@ -1,6 +1,5 @@
-"""Times the mask operations and bulk import and export: `python -m benchmarks.files [--pictures N]`."""
+"""Times the mask operations and mask files: `python -m benchmarks.files`."""
 
-import argparse
 import statistics
 import tempfile
 import time
@@ -20,11 +19,6 @@ from epith_core.masks.metrics import boundary_distances, confusion
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
-from epith_core.workspace.exporting.request import ExportRequest, Format, Source
-from epith_core.workspace.exporting.running import Export
-from epith_core.workspace.home import Workspace
-from epith_core.workspace.importing.request import ImportRequest
-from epith_core.workspace.importing.running import Import
 
 CELL_PX = 8
 
@@ -65,37 +59,10 @@ def time_masks(size: Size, tissue_share: float, repeats: int, folder: Path) -> N
         assert count_differences(read[0], mask) == 0
 
 
-def time_batch(count: int, folder: Path) -> None:
-    print(f"{count:,} JPEG pictures of 224 × 224 px, with PNG masks and a label sheet")
-    random = np.random.default_rng(count)
-    for part in ("images", "masks"):
-        (folder / "lab" / part).mkdir(parents=True)
-    for number in range(count):
-        pixels = cv2.resize(random.integers(90, 255, (28, 28, 3), np.uint8), (224, 224))
-        cv2.imwrite(str(folder / "lab" / "images" / f"{number}.jpg"), pixels)
-        cv2.imwrite(str(folder / "lab" / "masks" / f"{number}.png"), (pixels[..., 0] > 170) * np.uint8(255))
-    rows = "".join(f"{number},CIN1,{number // 5}\n" for number in range(count))
-    (folder / "lab" / "labels.csv").write_text(f"image,cin_grade,case\n{rows}")
-    workspace = Workspace.open(folder / "home")
-    work = Import(workspace, ImportRequest((folder / "lab",)), "benchmark")
-    with workspace.database.write_ahead_log():
-        report("  import", work.run)
-    assert work.outcome.masks == count
-    report("  export PNG masks", lambda: Export(workspace, ExportRequest(Format.PNG, Source.TRUTH)).to_folder(folder))
-    workspace.close()
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pictures", type=int, nargs="*", default=[200, 1000])
-    parser.add_argument("--no-masks", action="store_true")
-    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if not arguments.no_masks:
-            time_masks(Size(2000, 2000), 1.0, 9, Path(folder))
-            time_masks(Size(40_000, 20_000), 0.07, 1, Path(folder))
-        for count in arguments.pictures:
-            time_batch(count, Path(folder, str(count)))
+        time_masks(Size(2000, 2000), 1.0, 9, Path(folder))
+        time_masks(Size(40_000, 20_000), 0.07, 1, Path(folder))
 
 
 if __name__ == "__main__":
