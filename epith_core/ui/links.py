@@ -13,9 +13,5 @@ def route_url(path: str = "") -> str:
     return f"{base_path()}/epith{path}"
 
 
-def review_url(image_id: int) -> str:
-    return f"{base_path()}/review?image={image_id}"
-
-
 def open_review(image_id: int) -> None:
     st.switch_page("pages/review.py", query_params={"image": str(image_id)})

@@ -12,6 +12,7 @@ from typing import TypeVar
 from epith_core.errors import EpithError, InputError, MissingError
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.networks.card import content_hash, read_card
+from epith_core.progress import Report
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
@@ -24,7 +25,6 @@ RECEIPTS_FOLDER = ".epith-finished"
 EARLIER_RUN = "finished earlier"
 
 Result = TypeVar("Result")
-Report = Callable[[float, str], None]
 
 
 def predict_on_cluster(

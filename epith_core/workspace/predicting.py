@@ -1,7 +1,7 @@
 """Running a model on a workspace's images, and caching what it gives."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 
@@ -12,7 +12,7 @@ from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
 from epith_core.masks.raster import Raster
-from epith_core.progress import Progress, unreported
+from epith_core.progress import Progress, Report, unreported
 from epith_core.store.images import get_image, is_current_prediction
 from epith_core.store.rasters import save_raster
 from epith_core.store.tables import Image, Job, Prediction
@@ -101,7 +101,7 @@ def predict_images(
     workspace: Workspace,
     model: ModelEntry,
     images: Sequence[Image],
-    report: Callable[[float, str], None] = lambda _share, _name: None,
+    report: Report = lambda _share, _name: None,
 ) -> list[str]:
     """Returns a line for each image that failed; the others are done all the same."""
     costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]

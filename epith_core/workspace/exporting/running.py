@@ -8,13 +8,13 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from epith_core.errors import InputError, MissingError
 from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
+from epith_core.progress import Report
 from epith_core.workspace.exporting.nnunet import TrainingSet
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
 
-Report = Callable[[float, str], None]
 NNUNET_FOLDER = "Dataset501_Epithelium"
 LACKED = {Source.TRUTH: "approved truth", Source.PREDICTION: "prediction", Source.BOTH: "truth or prediction"}
 _MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.GEOJSON: "geojson"}

@@ -1,17 +1,16 @@
 """Measuring many images, as a job or for the CSV. One bad image does not stop the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from epith_core.errors import InputError, MissingError
 from epith_core.grading.measurements import Piece
 from epith_core.grading.table import COLUMNS, rows
+from epith_core.progress import Report
 from epith_core.store.tables import Image
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.grading.measuring import Outlined, outlined
 from epith_core.workspace.grading.pieces import piece_grades, ruled_pieces
 from epith_core.workspace.home import Workspace
-
-Report = Callable[[float, str], None]
 
 
 class Batch:

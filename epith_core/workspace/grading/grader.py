@@ -9,9 +9,10 @@ from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece, Segment
 from epith_core.grading.storage import Training, training_from_file, training_to_bytes
 from epith_core.grading.validation import cross_validate, on_one_scale
+from epith_core.progress import Report
 from epith_core.store.tables import Image, now
 from epith_core.workspace.grades import latest_grades
-from epith_core.workspace.grading.batch import Batch, Report
+from epith_core.workspace.grading.batch import Batch
 from epith_core.workspace.grading.pieces import PieceGrades, piece_grades
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.library import list_images

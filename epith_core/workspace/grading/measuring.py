@@ -12,7 +12,7 @@ from epith_core.store.rasters import load_raster
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import open_source
+from epith_core.workspace.originals import cache_file, open_source
 from epith_core.workspace.predictions import find_prediction
 from epith_core.workspace.truth import get_version
 
@@ -68,7 +68,7 @@ def measured(workspace: Workspace, subject: Outlined, progress: Progress = unrep
 
 
 def _cache(workspace: Workspace, subject: Outlined) -> Path:
-    return workspace.home / "cache" / f"{subject.image.content_hash}.measured"
+    return cache_file(workspace, subject.image.content_hash, "measured")
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,5 @@
 """Carries out an import. Each image is stored whole or not at all, and one bad file does not stop the rest."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role, liste
 from epith_core.masks.files.reading import draw_checked, flagged, is_outlines, open_mask
 from epith_core.masks.mask import IGNORED, UNREVIEWED
 from epith_core.masks.raster import Raster
-from epith_core.progress import Progress
+from epith_core.progress import Progress, Report
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace import library
@@ -21,7 +20,6 @@ from epith_core.workspace.importing.finding import Kind
 from epith_core.workspace.importing.pairing import Pairing, Plan, plan_import
 from epith_core.workspace.importing.request import ImportRequest
 
-Report = Callable[[float, str], None]
 _SURVEY_SHARE = 0.15
 
 

@@ -13,6 +13,7 @@ from epith_core.errors import InputError
 from epith_core.inference.predict import cached_model
 from epith_core.networks.card import ModelCard, Score
 from epith_core.networks.model_file import load_model, save_model
+from epith_core.progress import Report
 from epith_core.store.rasters import load_raster
 from epith_core.store.tables import Image, Version
 from epith_core.training.curve import Budget, CurvePoint
@@ -26,7 +27,6 @@ from epith_core.workspace.predicting import predict_images
 from epith_core.workspace.report import trained_image_ids
 from epith_core.workspace.training.request import TrainingData, TrainingRequest
 
-Report = Callable[[float, str], None]
 TRAINING_SHARE = 0.95
 
 
