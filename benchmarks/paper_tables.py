@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from epith_core.inference.device import best_device
+from epith_core.masks.mask import is_epithelium
 from epith_core.masks.metrics import Confusion
 from epith_core.masks.settings import PRESETS
+from epith_core.networks.card import EPITHNETS
 from epith_core.networks.model_file import Model
 from epith_core.training.curve import Budget
 from epith_core.training.folders import read_folder
@@ -33,13 +35,13 @@ PAPER_MEANS = {
     "breast-unet-paper": (None, 0.70, 0.932, None, None),
 }
 PAPER_MILLIONS = dict(zip(PAPER_MEANS, (31.032, 1.071, 1.669, 3.013, 6.856, None), strict=True))
-# The same recipe, but each step sees 4 crops of 169 overlapping patches rather than 64 lone ones.
+# The same recipe, but each step sees 16 crops of 25 overlapping patches rather than 64 lone ones.
 DENSE_16 = replace(
     RECIPES["epithnet-16-paper"],
     name="epithnet-16-paper-dense",
     evaluation="dense",
-    crop_px=112,
-    batch_size=4,
+    crop_px=48,
+    batch_size=16,
     training_stride=8,
 )
 ROWS = {name: RECIPES[name] for name in PAPER_MEANS} | {DENSE_16.name: DENSE_16}
@@ -55,6 +57,9 @@ class Result:
 
 def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
     training, test = (list(read_folder(each, arguments.mpp).values()) for each in (arguments.train, arguments.test))
+    if arguments.long_strides and recipe.evaluation == "patches" and recipe.architecture in EPITHNETS:
+        recipe = replace(recipe, output_stride=recipe.crop_px // 4)
+    test = [sample for sample in test if is_epithelium(sample.mask.read(sample.mask.size.box)).any()]
     network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))
     model = Model(network, card, "")
     scores = zip(*(confusions_on(sample, model, [card.outline, PRESETS["none"]]) for sample in test), strict=True)
@@ -73,6 +78,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, required=True, help="for each network")
     parser.add_argument("--mpp", type=float, default=1.0, help="for pictures that the index gives no scale")
     parser.add_argument("--at-once", type=int, default=1, help="networks that share the device")
+    parser.add_argument("--long-strides", action="store_true", help="slide each window by a quarter of it, not 4 px")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     arguments = parser.parse_args()

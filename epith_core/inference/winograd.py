@@ -11,12 +11,19 @@ from torch.nn import functional
 OUTPUTS, TAPS = 6, 4
 SIDE = OUTPUTS + TAPS - 1
 POINTS = (0, 1, -1, 2, -2, 0.5, -0.5, 4)
-"""The ninth is infinity."""
+"""The last point is always infinity."""
 
 
-def _evaluation(terms: int) -> Tensor:
-    finite = torch.tensor(POINTS, dtype=torch.float64)[:, None] ** torch.arange(terms)
-    return torch.cat([finite, torch.eye(terms, dtype=torch.float64)[-1:]])
+def transforms(outputs: int, taps: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Along one axis: the matrices that take inputs to the points, weights to the points, and products to outputs."""
+    side = outputs + taps - 1
+
+    def evaluation(terms: int) -> Tensor:
+        finite = torch.tensor(POINTS[: side - 1], dtype=torch.float64)[:, None] ** torch.arange(terms)
+        return torch.cat([finite, torch.eye(terms, dtype=torch.float64)[-1:]])
+
+    spread, gather = evaluation(side).inverse().T, evaluation(outputs).T
+    return spread.float().contiguous(), evaluation(taps).float(), gather.float().contiguous()
 
 
 class WinogradConv:
@@ -24,9 +31,8 @@ class WinogradConv:
 
     def __init__(self, weight: Tensor, dilation: int) -> None:
         self._dilation, self.block = dilation, OUTPUTS * dilation
-        self._spread = _evaluation(SIDE).inverse().T.float().contiguous()
-        self._gather = _evaluation(OUTPUTS).T.float().contiguous()
-        taps = torch.kron(_evaluation(TAPS), _evaluation(TAPS)).float()
+        self._spread, along, self._gather = transforms(OUTPUTS, TAPS)
+        taps = torch.kron(along, along)
         self._weights = (taps @ weight.permute(2, 3, 1, 0).reshape(TAPS**2, -1)).view(SIDE**2, weight.shape[1], -1)
 
     def __call__(self, values: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from epith_core.networks.colour import network_input
 from epith_core.networks.epithnet import EpithNet
 from epith_core.networks.network import Network
 from epith_core.training.appearance import vary
+from epith_core.training.convolution import quick_convolutions
 from epith_core.training.crops import Batch
 from epith_core.training.losses import Targets, loss_of, targets_of
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
@@ -21,7 +22,7 @@ class Learner:
     def __init__(self, network: Network, recipe: Recipe, device: Device) -> None:
         self._recipe, self._card, self._device = recipe, recipe.card(""), device
         self.live = network.to(device.torch_device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self.optimiser = build_optimiser(self.live, recipe, device.dtype)
+        self.optimiser = build_optimiser(self.live, recipe)
         for layer in self.live.modules():
             if isinstance(layer, nn.Dropout):
                 layer.p = recipe.dropout
@@ -66,6 +67,6 @@ class Learner:
         )
         pixels, labels = vary(pixels, labels, changes)
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
-        with self._device.autocast():
+        with self._device.autocast(), quick_convolutions(self._device):
             logits = network.patch_logits(inputs) if isinstance(network, EpithNet) else network(inputs)
         return logits.float(), targets_of(labels, logits.shape[2], self._recipe)

@@ -19,10 +19,6 @@ class Muon(torch.optim.AdamW):
     PyTorch's own takes no convolutions and always computes in bfloat16, which is slow on most processors.
     """
 
-    def __init__(self, groups: list[dict[str, object]], dtype: torch.dtype) -> None:
-        super().__init__(groups, fused=True)
-        self._dtype = dtype
-
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
@@ -33,7 +29,7 @@ class Muon(torch.optim.AdamW):
                         state |= {"step": torch.zeros(()), "momentum": torch.zeros_like(weights)}
                     ahead = weights.grad.lerp_(state["momentum"].lerp_(weights.grad, 1 - MUON_MOMENTUM), MUON_MOMENTUM)
                     rows = ahead.movedim(1, -1)
-                    update = _orthogonalised(rows.flatten(1).to(self._dtype))
+                    update = _orthogonalised(rows.flatten(1))
                     # Scaled to the size of AdamW's updates, so that one learning rate serves both.
                     rate = 0.2 * max(update.shape) ** 0.5 * group["lr"]
                     weights.mul_(1 - group["lr"] * group["weight_decay"])
@@ -46,14 +42,18 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-12)
+    # Newton-Schulz on the small square matrix alone, so that the wide one is multiplied just twice.
+    gram, identity = matrix @ matrix.T, torch.eye(len(matrix), device=matrix.device)
+    product = identity
     for _ in range(5):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=NEWTON_SCHULZ[1], alpha=NEWTON_SCHULZ[2])
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=NEWTON_SCHULZ[0])
-    return matrix
+        polynomial = torch.addmm(
+            NEWTON_SCHULZ[0] * identity + NEWTON_SCHULZ[1] * gram, gram, gram, alpha=NEWTON_SCHULZ[2]
+        )
+        product, gram = polynomial @ product, polynomial @ gram @ polynomial
+    return product @ matrix
 
 
-def build_optimiser(network: nn.Module, recipe: Recipe, dtype: torch.dtype) -> torch.optim.Optimizer:
+def build_optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     """Also freezes the weights that the recipe leaves alone."""
     grouped: dict[tuple[float, bool], list[Tensor]] = {}
     for name, weights in network.named_parameters():
@@ -66,7 +66,7 @@ def build_optimiser(network: nn.Module, recipe: Recipe, dtype: torch.dtype) -> t
     ]
     if recipe.optimiser == "adadelta":
         return torch.optim.Adadelta(groups, rho=0.95)
-    return Muon(groups, dtype) if recipe.optimiser == "muon" else torch.optim.AdamW(groups, fused=True)
+    return (Muon if recipe.optimiser == "muon" else torch.optim.AdamW)(groups, fused=True)
 
 
 def set_learning_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, step: int, share_done: float) -> None:

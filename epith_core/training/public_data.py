@@ -7,10 +7,10 @@ from epith_core.training.folders import data_folder, read_folder
 from epith_core.training.samples import Sample
 
 SHARES = {
-    "squamous": 0.40,
-    "colon-ebhi": 0.20,
+    "squamous": 0.31,
+    "colon-ebhi": 0.30,
     "no-epithelium": 0.14,
-    "mixed-epithelia": 0.13,
+    "mixed-epithelia": 0.12,
     "lung-wsss4luad": 0.06,
     "oral-ocdc": 0.04,
     "breast-bcss": 0.03,
