@@ -19,6 +19,8 @@ from epith_core.training.folders import data_folder
 
 CROP_PX = 128
 SIZES = (50, 1000, 10_000)
+MOST_OVERLAYS = 1000
+"""Each is enlarged to a megapixel, so 10,000 would fill some 15 GB."""
 
 
 def epith(home: Path, *arguments: object) -> float:
@@ -60,6 +62,8 @@ def time_cohort(folder: Path, count: int) -> dict[str, float]:
         },
         "backup": ["backup", scratch / "backup"],
     }
+    if count > MOST_OVERLAYS:
+        del commands["export masks, overlay"]
     seconds = {label: epith(home, *arguments) for label, arguments in commands.items()}
     seconds["restore"] = epith(scratch / "restored", "restore", scratch / "backup")
     shutil.rmtree(scratch)
@@ -87,7 +91,8 @@ def time_single_files(folder: Path) -> dict[str, float]:
 def print_table(columns: dict[str, dict[str, float]]) -> None:
     print(f"| Seconds | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
     for label in next(iter(columns.values())):
-        print(f"| {label} | {' | '.join(f'{column[label]:.2f}' for column in columns.values())} |", flush=True)
+        cells = (f"{column[label]:.2f}" if label in column else "" for column in columns.values())
+        print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 import argparse
 import statistics
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
@@ -21,6 +21,8 @@ from tests.browser.review_page import READY
 from tests.browser.server import LAPTOP, Server, launch_chromium
 
 ROUNDS = 5
+READING_SECONDS = 3
+"""Before the first click. The app loads its other libraries and the model meanwhile."""
 IDLE = "[data-testid=stApp][data-test-script-state=notRunning]"
 # What must be drawn before a screen counts as shown.
 SCREENS = {
@@ -35,10 +37,12 @@ NEW_OUTLINE_SHOWN = """name => {
   const title = document.querySelector("[class*=st-key-open-]");
   return title?.innerText.includes(name) && /outlines=\\d+-None/.test(picture.src) && picture.complete;
 }"""
+THRESHOLD_SHOWN = """percent =>
+  Math.round(100 * document.querySelector(".epith-viewer").viewer.data.shown.threshold) === percent"""
 
 
 def wait_for(page: Page, *selectors: str) -> None:
-    page.wait_for_function("all => all.every(each => document.querySelector(each))", arg=selectors)
+    page.wait_for_function("all => all.every(each => document.querySelector(each))", arg=selectors, timeout=120_000)
 
 
 def settle(server: Server) -> None:
@@ -51,55 +55,87 @@ def settle(server: Server) -> None:
             return
 
 
-def time_workspace(page: Page, server: Server, started: float, uploads: list[Path]) -> dict[str, float]:
-    page.goto(server.url)
-    wait_for(page, *SCREENS["Images"])
-    times = {"Starting, to the first screen": [time.perf_counter() - started]}
+class Stopwatch:
+    def __init__(self, page: Page, server: Server) -> None:
+        self.page, self.server = page, server
+        self.seconds: dict[str, list[float]] = {}
 
-    def timed(label: str, action: Callable[[], object], *selectors: str) -> None:
-        settle(server)
+    @contextmanager
+    def timing(self, label: str, *drawn: str) -> Iterator[None]:
+        settle(self.server)
         begun = time.perf_counter()
-        action()
-        wait_for(page, *selectors)
-        times.setdefault(label, []).append(time.perf_counter() - begun)
+        yield
+        wait_for(self.page, *drawn)
+        self.seconds.setdefault(label, []).append(time.perf_counter() - begun)
 
-    def go_to(screen: str) -> None:
-        page.locator("[data-testid=stTopNavLink]", has_text=screen).dispatch_event("click")
+    def go_to(self, screen: str) -> None:
+        self.page.locator("[data-testid=stTopNavLink]", has_text=screen).dispatch_event("click")
+        wait_for(self.page, *SCREENS[screen])
 
-    def download() -> None:
-        with page.expect_download() as pending:
-            page.locator("[data-testid=stDownloadButton] button").first.dispatch_event("click")
-        pending.value.path()
+    def click(self, selector: str, text: str = "") -> None:
+        self.page.locator(selector, has_text=text).first.dispatch_event("click")
 
+
+def time_screens(watch: Stopwatch) -> None:
     for visit in range(ROUNDS + 1):
-        for screen, drawn in SCREENS.items():
-            timed(f"{screen}{'' if visit else ', first visit'}", lambda screen=screen: go_to(screen), *drawn)
+        for screen in SCREENS:
+            with watch.timing(f"{screen}{'' if visit else ', first visit'}"):
+                watch.go_to(screen)
             if screen == "Export" and visit:
-                timed("Metrics CSV", download)
+                with watch.timing("Metrics CSV"):
+                    with watch.page.expect_download() as pending:
+                        watch.click("[data-testid=stDownloadButton] button")
+                    pending.value.path()
+    watch.go_to("Export")
+    with watch.timing("Every mask as PNG, to its link", "a[download]"):
+        watch.click("[data-testid=stBaseButton-primary]")
+    watch.click("[class*=st-key-dismiss] button")
 
-    go_to("Review")
-    wait_for(page, *SCREENS["Review"])
-    for _ in range(ROUNDS):
-        following = int(page.locator(".epith-viewer").get_attribute("data-image") or 0) + 1
+
+def time_review(watch: Stopwatch, ids: list[int]) -> None:
+    """`ids` are the first images of the queue."""
+    page = watch.page
+    watch.go_to("Review")
+    for key, order in (("n", ids[1:]), ("p", ids[-2::-1])):
+        for image_id in order:
+            with watch.timing(f"{'Next' if key == 'n' else 'Previous'} image", f"{READY}[data-image='{image_id}']"):
+                page.keyboard.press(key)
+    for step in range(1, ROUNDS + 1):
+        with watch.timing("Threshold change", READY):
+            page.get_by_role("slider", name="Threshold").press("ArrowRight")
+            page.wait_for_function(THRESHOLD_SHOWN, arg=50 + step)
+    for image_id in ids[1:]:
+        with watch.timing("Measure tab", ".js-plotly-plot .scatter", IDLE):
+            watch.click("[role=tab]", "Measure")
+        watch.click("[role=tab]", "Outline")
+        wait_for(page, "[class*=st-key-threshold]", IDLE)
         page.mouse.click(500, 400)
         page.keyboard.press("b")
         page.mouse.click(500, 400)
-        timed("Approve and next", lambda: page.keyboard.press("Enter"), f"{READY}[data-image='{following}']")
+        with watch.timing("Approve and next", f"{READY}[data-image='{image_id}']"):
+            page.keyboard.press("Enter")
 
+
+def time_workspace(page: Page, server: Server, started: float, uploads: list[Path]) -> dict[str, float]:
+    watch = Stopwatch(page, server)
+    page.goto(server.url)
+    wait_for(page, *SCREENS["Images"])
+    watch.seconds["Starting, to the first screen"] = [time.perf_counter() - started]
+    time.sleep(READING_SECONDS)
+    time_screens(watch)
+    watch.go_to("Images")
     with closing(Workspace.open(server.home)) as workspace:
         known = set(image_ids(workspace))
-
-        def upload(path: Path) -> None:
-            page.get_by_test_id("upload-files").set_input_files(path)
-            page.wait_for_function(NEW_OUTLINE_SHOWN, arg=path.name)
-
-        go_to("Images")
-        wait_for(page, *SCREENS["Images"])
-        for path in uploads:
-            timed("A 1-megapixel upload, to its outline", lambda path=path: upload(path))
-        for image_id in set(image_ids(workspace)) - known:
-            delete_image(workspace, image_id)
-    return {label: statistics.median(seconds) for label, seconds in times.items()}
+        try:
+            for path in uploads:
+                with watch.timing("A 1-megapixel upload, to its outline"):
+                    page.get_by_test_id("upload-files").set_input_files(path)
+                    page.wait_for_function(NEW_OUTLINE_SHOWN, arg=path.name)
+            time_review(watch, sorted(set(image_ids(workspace)) - known, reverse=True))
+        finally:
+            for image_id in set(image_ids(workspace)) - known:
+                delete_image(workspace, image_id)
+    return {label: statistics.median(seconds) for label, seconds in watch.seconds.items()}
 
 
 def write_uploads(folder: Path) -> list[Path]:

@@ -7,10 +7,10 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.export_form import download_link, masks_form
 from epith_core.ui.filters import filter_bar
-from epith_core.ui.grading.export import measurements_section
 from epith_core.ui.job_panel import job_panel
 from epith_core.ui.text import counted
-from epith_core.workspace.exporting.job import remove_dismissed
+from epith_core.workspace.exporting.downloads import EXPORT_KINDS, remove_dismissed
+from epith_core.workspace.exporting.measurements import queue_measurements
 from epith_core.workspace.exporting.table import metrics_csv
 from epith_core.workspace.library import image_ids
 
@@ -32,7 +32,7 @@ st.caption(
 masks, metrics = st.columns([2, 1])
 with masks, st.container(border=True):
     st.subheader("Masks and pictures", anchor=False)
-    masks_form(wanted)
+    masks_form(wanted, count)
 with metrics, st.container(border=True):
     st.subheader("Metrics", anchor=False)
     st.caption("A row for each image and model, with its case, grade and scores. It opens in Excel.")
@@ -47,6 +47,8 @@ with metrics, st.container(border=True):
     )
 with metrics, st.container(border=True):
     st.subheader("Measurements", anchor=False)
-    measurements_section(wanted)
+    st.caption("A row for each segment of the truth, or else of the prediction: its thickness, nuclei and texture.")
+    if st.button("Export measurements", disabled=not count):
+        queue_measurements(workspace(), wanted, f"Measurements of {counted(count, 'image')}")
 with masks:
-    job_panel("export", "predict", details=download_link)
+    job_panel(*EXPORT_KINDS, "predict", details=download_link)

@@ -33,3 +33,9 @@ def add_picture(workspace, name="picture.png", *, width=320, height=240, seed=0,
     truth = Raster.from_array(band) if with_truth else None
     candidate = examine(workspace, path, name, Scale(mpp))
     return add_image(workspace, candidate, author="importer", batch="tests", truth=truth, **labels)
+
+
+def patch_of(size, box, selected, value):
+    patch = Raster(size)
+    patch.write(box, selected * np.uint8(value))
+    return patch

@@ -79,15 +79,11 @@ def train_grader() -> None:
 @filter_options
 def measurements(file: Path, wanted: "ImageFilter") -> None:
     """A row for each segment of epithelium, with its thickness and nuclear measures."""
-    from epith_core.masks.files.writing import OutputFile
-    from epith_core.workspace.grading.batch import Batch, measurements_csv
+    from epith_core.workspace.exporting.measurements import export_measurements
     from epith_core.workspace.home import Workspace
-    from epith_core.workspace.library import list_images
 
-    workspace = Workspace.open()
     with progress_bar("Measuring") as report:
-        batch = Batch(workspace, (each.image for each in list_images(workspace, wanted)), report)
-        OutputFile(file.name, [measurements_csv(workspace, batch)]).save_in(file.parent)
-    if batch.without_outline:
-        click.echo(f"Left out for having no truth or prediction: {batch.without_outline:,}.")
-    finish(batch.failures)
+        failures, notices = export_measurements(Workspace.open(), wanted, file, report)
+    for line in notices:
+        click.echo(line)
+    finish(failures)

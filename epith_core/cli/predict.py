@@ -22,7 +22,7 @@ def predict(model: str | None, scheduler: str | None) -> None:
     workspace = Workspace.open()
     chosen = choose_model(workspace, model)
     images = lacking_prediction(workspace, chosen)
-    with progress_bar("Predicting") as report:
+    with workspace.database.write_ahead_log(), progress_bar("Predicting") as report:
         if scheduler:
             failures = predict_on_cluster(scheduler, workspace, chosen, images, report)
         else:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from epith_core.cli.console import Reporter, finish, model_option, mpp_option, progress_bar
+from epith_core.cli.console import finish, model_option, mpp_option, progress_bar
 from epith_core.cli.predict import scheduler_option
 from epith_core.errors import EpithError, InputError
+from epith_core.progress import Report, progress_of_each
 
 if TYPE_CHECKING:
     from epith_core.workspace.segmenting import Segmented, SegmentOptions
@@ -67,18 +68,14 @@ def segment(
 
 
 def _segment_here(
-    stems: Sequence[tuple[Path, str]], options: "SegmentOptions", report: Reporter
+    stems: Sequence[tuple[Path, str]], options: "SegmentOptions", report: Report
 ) -> tuple[list["Segmented"], list[str]]:
     from epith_core.inference.predict import cached_model
     from epith_core.workspace.segmenting import segment_file
 
     cached_model(options.model)  # A bad model is one error, not one for each image.
-    done, failures = [], []
-    for place, (path, stem) in enumerate(stems):
-
-        def progress(share: float, place: int = place, name: str = path.name) -> None:
-            report((place + share) / len(stems), name)
-
+    done, failures, names = [], [], [path.name for path, _ in stems]
+    for (path, stem), progress in zip(stems, progress_of_each(report, names), strict=True):
         try:
             done.append(segment_file(path, stem, options, progress))
         except EpithError as error:

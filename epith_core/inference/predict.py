@@ -2,11 +2,10 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from epith_core.images.tissue import find_tissue
 from epith_core.inference.device import is_out_of_memory
 from epith_core.inference.runner import Runner, fastest_runner
 from epith_core.inference.tiling import Tiling
+from epith_core.lookahead import started_ahead
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
 from epith_core.networks.card import ModelCard
@@ -138,13 +138,8 @@ class _Segmentation:
         return ArrayImage(pixels)
 
     def _read_ahead(self, tiles: list[Box], count: int) -> Iterator[tuple[Box, Future[Pixels]]]:
-        pending: deque[tuple[Box, Future[Pixels]]] = deque()
-        for tile in tiles:
-            window = self._tiling.window(tile)
-            pending.append((tile, self._readers.submit(self._tiling.read, self._image, window, self._downsample)))
-            if len(pending) > count:
-                yield pending.popleft()
-        yield from pending
+        reads = (partial(self._tiling.read, self._image, self._tiling.window(tile), self._downsample) for tile in tiles)
+        return zip(tiles, started_ahead(self._readers, reads, count), strict=True)
 
     def _segment(self, tile: Box, pixels: Pixels) -> None:
         cells, window = (box.scaled(1 / self._stride) for box in (tile, self._tiling.window(tile)))

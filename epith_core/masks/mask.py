@@ -7,7 +7,7 @@ A patch is a `Raster` of the same size whose pixels say which flags to clear and
 import numpy as np
 from numpy.typing import NDArray
 
-from epith_core.geometry import Box, Size
+from epith_core.geometry import Size
 from epith_core.masks.raster import Bytes2D, ChunkKey, Raster
 
 EPITHELIUM = 1
@@ -36,13 +36,6 @@ def blank_mask(size: Size, *, slide: bool) -> Raster:
 def operation(*, clear: int = 0, set_: int = 0) -> int:
     """The patch value that clears some flags and then sets some."""
     return clear << 4 | set_
-
-
-def patch_of(size: Size, box: Box, selected: NDArray[np.bool_], value: int) -> Raster:
-    """A patch that applies one `operation` to the selected pixels of `box`."""
-    patch = Raster(size)
-    patch.write(box, selected * np.uint8(value))
-    return patch
 
 
 def replacement(current: Raster, wanted: Raster, flags: int = ALL_FLAGS) -> Raster:

@@ -26,11 +26,6 @@ class Confusion(NamedTuple):
         """Each of `METRIC_NAMES`; None where it is undefined."""
         return {name: None if math.isnan(score) else float(score) for name, score in score_arrays(*self).items()}
 
-    @property
-    def missed(self) -> bool:
-        """There is epithelium, and the prediction is empty."""
-        return self.fn > 0 and self.tp + self.fp == 0
-
 
 class BoundaryDistances(NamedTuple):
     mean_px: float

@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-import math
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin
 
+import msgspec
 from safetensors import SafetensorError, safe_open
 
 from epith_core.errors import InputError
@@ -78,15 +76,15 @@ class ModelCard:
 def read_card(path: Path) -> ModelCard:
     try:
         with safe_open(path, "numpy") as file:
-            values = json.loads((file.metadata() or {})["epith"])
+            values = msgspec.json.decode((file.metadata() or {})["epith"])
         if values.pop("format_version") > FORMAT_VERSION:
             raise InputError("It was made by a newer version of Epith. Update Epith to use it.")
-        card: ModelCard = _parse(ModelCard, values)
+        card = msgspec.convert(values, ModelCard)
     except OSError as error:
         raise InputError(f"{path.name} is missing or cannot be read.") from error
     except SafetensorError as error:
         raise InputError(f"{path.name} is not a whole safetensors file. Export the model from Epith again.") from error
-    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except (KeyError, TypeError, AttributeError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"{path.name} has no valid model card. Epith takes only models that it exported.") from error
     except InputError as error:
         raise InputError(f"{path.name} cannot be used. {error}") from error
@@ -101,17 +99,3 @@ def content_hash(path: Path) -> str:
 def _require(what: str, value: object, allowed: tuple[object, ...]) -> None:
     if value not in allowed:
         raise InputError(f"The {what} must be one of {', '.join(map(str, allowed))}, not {value!r:.40}.")
-
-
-def _parse(kind: Any, value: Any) -> Any:
-    """A JSON value as the type that a field is annotated with."""
-    if isinstance(kind, type) and is_dataclass(kind):
-        kinds = {each.name: each.type for each in fields(kind)}
-        return kind(**{name: _parse(kinds[name], item) for name, item in value.items()})
-    if get_origin(kind) is tuple and isinstance(value, list):
-        return tuple(_parse(get_args(kind)[0], item) for item in value)
-    if kind is float and type(value) in (int, float) and math.isfinite(value):
-        return float(value)
-    if kind is not float and type(value) in (get_args(kind) if isinstance(kind, UnionType) else (kind,)):
-        return value
-    raise TypeError(f"Expected {kind}.")

@@ -54,14 +54,16 @@ class Compact(Network):
         self.down4 = TopDownBlock(64)
         self.head = nn.Conv2d(DECODER_WIDTH, 1, 1)
 
-    def decoder_features(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Maps of `DECODER_WIDTH` channels at strides 4, 8 and 16."""
-        at4 = self.stage4(self.pool(torch.relu(self.stem(pixels))))
+    def features(self, pixels: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """The encoder's maps, then the decoder's, each at strides 4, 8 and 16."""
+        at4 = self.stage4(self.pool(self.stem(pixels).relu_()))
         at8 = self.stage8(at4)
-        decoded16 = self.top16(self.stage16(at8))
+        at16 = self.stage16(at8)
+        decoded16 = self.top16(at16)
         decoded8 = self.down8(decoded16, at8)
-        return self.down4(decoded8, at4), decoded8, decoded16
+        return [at4, at8, at16], [self.down4(decoded8, at4), decoded8, decoded16]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.decoder_features(pixels)[0])
+        _, (finest, *_) = self.features(pixels)
+        logits: Tensor = self.head(finest)
         return logits

@@ -83,3 +83,8 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         Order.LEAST_SURE: [Prediction.uncertainty.desc().nulls_last()],
     }
     return query.order_by(*orders[wanted.order], Image.id)
+
+
+def passes(wanted: ImageFilter, model_hash: str) -> ColumnElement[bool]:
+    """The filter as a condition on `Image`, for another query."""
+    return Image.id.in_(select_images(wanted, model_hash).with_only_columns(Image.id).order_by(None).correlate(None))

@@ -33,7 +33,7 @@ class _WinogradMode(TorchFunctionMode):
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is torch.conv2d and not kwargs and _suits(*args):
             features, weight, bias = args[:3]
-            sums = _Winograd.apply(features.permute(0, 2, 3, 1), weight)  # type: ignore[no-untyped-call]
+            sums = _Winograd.apply(features.permute(0, 2, 3, 1), weight)
             return (sums if bias is None else sums + bias).permute(0, 3, 1, 2)
         return func(*args, **kwargs or {})
 
@@ -62,7 +62,7 @@ class _Winograd(torch.autograd.Function):
         return sums
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         weights, *spread = context.saved_tensors
         count, rows, columns, _ = gradient.shape
         of_weights = torch.zeros_like(weights)
@@ -78,7 +78,7 @@ class _Winograd(torch.autograd.Function):
 
 def _blocks(features: Tensor) -> Tensor:
     """A view by row and column within the block, then image, the block's row and column, and channel."""
-    return features.unflatten(2, (-1, OUTPUTS)).unflatten(1, (-1, OUTPUTS)).permute(2, 4, 0, 1, 3, 5)
+    return torch.permute(features.unflatten(2, (-1, OUTPUTS)).unflatten(1, (-1, OUTPUTS)), (2, 4, 0, 1, 3, 5))
 
 
 def _add_overlapping(blocks: Tensor, wide: Tensor) -> None:

@@ -1,15 +1,17 @@
 """Batches of random crops, cut on the processor while the network trains."""
 
+import itertools
 import math
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from epith_core.lookahead import started_ahead
 from epith_core.training.recipes import Recipe
 from epith_core.training.regions import SPOT_PX, Region, RegionPool
 
@@ -28,11 +30,8 @@ def batches(
     pool: RegionPool, recipe: Recipe, random: np.random.Generator, threads: Executor, ahead: int
 ) -> Iterator[Batch]:
     """Without end. Each batch has its own random stream, so the result does not depend on the threads' timing."""
-    pending: deque[Future[Batch]] = deque()
-    while True:
-        while len(pending) <= ahead:
-            pending.append(threads.submit(cut_batch, pool.draw(recipe.batch_size), recipe, random.spawn(1)[0]))
-        yield pending.popleft().result()
+    cuts = (partial(cut_batch, pool.draw(recipe.batch_size), recipe, random.spawn(1)[0]) for _ in itertools.count())
+    return (cut.result() for cut in started_ahead(threads, cuts, ahead))
 
 
 def cut_batch(regions: list[Region], recipe: Recipe, random: np.random.Generator) -> Batch:

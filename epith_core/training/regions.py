@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from epith_core.errors import InputError
 from epith_core.geometry import Box
+from epith_core.masks.chunkwise import resampled
 from epith_core.masks.mask import UNKNOWN, is_epithelium, is_known
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D
 from epith_core.networks.colour import brightest_value
@@ -116,14 +117,7 @@ def read_region(place: Place, recipe: Recipe) -> Region:
 
 def _read_labels(sample: Sample, box: Box, downsample: float) -> Bytes2D:
     """The label at the centre of each cell of `box`."""
-    step = max(1, int(downsample / sample.mask_downsample / 2))
-    cells = sample.mask.size.reduced(step)
-    columns, rows = (
-        np.minimum((np.arange(start, stop) + 0.5) * downsample / (sample.mask_downsample * step), count - 1).astype(int)
-        for start, stop, count in ((box.left, box.right, cells.width), (box.top, box.bottom, cells.height))
-    )
-    window = sample.mask.read(Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1), step)
-    flags = window[rows - rows[0]][:, columns - columns[0]]
+    flags = resampled(sample.mask, box, downsample / sample.mask_downsample)
     return np.ascontiguousarray(np.where(is_known(flags), is_epithelium(flags), np.uint8(UNLABELLED)))
 
 

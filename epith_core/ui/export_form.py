@@ -11,7 +11,7 @@ from epith_core.ui.text import counted
 from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
 from epith_core.workspace.exporting.running import LACKED
-from epith_core.workspace.exporting.selection import select_for
+from epith_core.workspace.exporting.selection import count_for
 from epith_core.workspace.models import current_model, list_models
 
 FORMATS = {
@@ -26,7 +26,7 @@ FORMATS = {
 SOURCE_LABELS = {Source.TRUTH: "Approved truth", Source.PREDICTION: "Prediction", Source.BOTH: "Both"}
 
 
-def masks_form(wanted: ImageFilter) -> None:
+def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
     left, right = st.columns([3, 2])
     chosen = left.radio(
         "Format",
@@ -50,16 +50,16 @@ def masks_form(wanted: ImageFilter) -> None:
             bounds = FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL
             microns = st.number_input("µm per pixel", *bounds, None, 0.25, "%g", placeholder="As most of the masks")
     request = ExportRequest(chosen, source, wanted, model, microns)
-    selection = select_for(workspace(), request)
-    images = counted(len(selection.chosen), "image")
+    count = count_for(workspace(), request)
+    images = counted(count, "image")
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(f"Export {images}", type="primary", disabled=not selection.chosen):
+        if st.button(f"Export {images}", type="primary", disabled=not count):
             queue_export(workspace(), request, f"{FORMATS[chosen][0]} of {images}")
-        if selection.lacking:
-            st.caption(f"Left out for having no {LACKED[source]}: {counted(selection.lacking, 'image')}.")
+        if wanted_count > count:
+            st.caption(f"Left out for having no {LACKED[source]}: {counted(wanted_count - count, 'image')}.")
 
 
 def download_link(job: Job) -> None:
-    if name := job.result.get("archive"):
+    if name := job.result.get("download"):
         url = route_url(f"/exports/{job.id}")
         st.html(f'<a href="{url}" download style="color: inherit"><b>Download {name}</b></a>')

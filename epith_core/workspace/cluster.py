@@ -17,7 +17,7 @@ from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry
-from epith_core.workspace.predicting import Outlined, failure_line, outline_image, store_outlined
+from epith_core.workspace.predicting import UnstoredPrediction, failure_line, outline_image, store_prediction
 from epith_core.workspace.scores import log_scores
 from epith_core.workspace.segmenting import Segmented, SegmentOptions, segment_file
 
@@ -33,10 +33,10 @@ def predict_on_cluster(
     """Returns a line for each image that failed. Only this process opens the database: network locks are unsafe."""
     failures: list[str] = []
     tasks = [(image.name, partial(_outline, workspace.home, model, image)) for image in images]
-    for outlined in _spread(scheduler, tasks, report, failures):
+    for unstored in _spread(scheduler, tasks, report, failures):
         with suppress(MissingError):  # Someone deleted the image meanwhile.
-            store_outlined(workspace, outlined)
-            log_scores(workspace, outlined.row.image_id)
+            store_prediction(workspace, unstored)
+            log_scores(workspace, unstored.row.image_id)
     return failures
 
 
@@ -103,7 +103,7 @@ def _run(release: str, task: Callable[[], Result]) -> Result:
     return task()
 
 
-def _outline(home: Path, model: ModelEntry, image: Image) -> Outlined:
+def _outline(home: Path, model: ModelEntry, image: Image) -> UnstoredPrediction:
     with closing(Workspace(home)) as workspace:
         return outline_image(workspace, model, image)
 

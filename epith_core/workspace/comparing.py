@@ -12,7 +12,7 @@ from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.reading import draw_checked, flagged, open_mask
 from epith_core.masks.mask import IGNORED
 from epith_core.masks.metrics import boundary_distances, confusion
-from epith_core.scale import Scale, mask_downsample
+from epith_core.workspace.grids import scale_and_grid
 
 _NEED_THE_IMAGE_SIZE = ("pixel_accuracy", "mean_iou", "fw_iou", "tn")
 
@@ -44,8 +44,7 @@ def _grid_of_image(path: Path) -> MaskGrid:
     from epith_core.images.reader import open_image
 
     with closing(open_image(path)) as image:
-        scale = Scale(image.microns_per_pixel, image.magnification)
-        return MaskGrid(image.size, mask_downsample(image.size, scale), image.bounds_origin)
+        return scale_and_grid(image)[1]
 
 
 def _grid_of_masks(files: list[MaskFile]) -> MaskGrid:

@@ -1,9 +1,10 @@
 """Long work as rows in the database. `worker` runs them; every kind must be safe to run again after a crash."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
+import msgspec
 from sqlalchemy import select, update
 
 from epith_core.errors import MissingError
@@ -35,14 +36,16 @@ KINDS = {
     "teach": Kind("predict", "teaching.job"),
     "import": Kind("files", "importing.job"),
     "export": Kind("files", "exporting.job"),
+    "export-measurements": Kind("files", "exporting.measurements"),
     "measure": Kind("files", "grading.measuring_job"),
     "train": Kind("train", "training.job"),
     "train-grader": Kind("train", "grading.job"),
 }
 
 
-def submit(workspace: Workspace, kind: str, title: str, parameters: dict[str, Any], *, urgent: bool = False) -> Job:
+def submit(workspace: Workspace, kind: str, title: str, parameters: object, *, urgent: bool = False) -> Job:
     """Queue a job, unless the same one is already waiting or running. An urgent job goes before the others."""
+    parameters = json.loads(json.dumps(msgspec.to_builtins(parameters)))  # As it will come back from the database.
     with workspace.database.write() as session:
         for job in session.scalars(select(Job).where(Job.state.in_(ACTIVE), Job.kind == kind, ~Job.cancel_requested)):
             if job.parameters == parameters:

@@ -9,17 +9,18 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from epith_core.errors import InputError
-from epith_core.geometry import Size
 from epith_core.grading.grades import Grade
 from epith_core.images.reader import check_image, companion_files, open_image
+from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, unreported
-from epith_core.scale import Scale, mask_downsample
+from epith_core.scale import Scale
 from epith_core.store import images as queries
 from epith_core.store.images import ImageFilter, Status
 from epith_core.store.tables import Image
 from epith_core.workspace import originals
 from epith_core.workspace.grades import add_imported_grade
+from epith_core.workspace.grids import scale_and_grid
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model
 from epith_core.workspace.scores import log_scores
@@ -49,13 +50,13 @@ def examine(workspace: Workspace, path: Path, name: str | None = None, scale: Sc
     """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification."""
     name = name or path.name
     with closing(open_image(path, name)) as source:
-        size, origin, stated = source.size, source.bounds_origin, Scale(source.microns_per_pixel, source.magnification)
+        own_scale, grid = scale_and_grid(source, scale)
     files = [path, *companion_files(path)]
     content_hash = originals.hash_of(files)
     image = _with_hash(workspace, content_hash)
     if image is None:
         check_image(path, name)
-        image = _new_image(name, content_hash, size, origin, stated.overridden_by(scale))
+        image = _new_image(name, content_hash, grid, own_scale)
     elif scale is not None:
         image.scale = image.scale.overridden_by(scale)
     return Candidate(files, image)
@@ -193,16 +194,16 @@ def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:
         return session.scalar(select(Image).filter_by(content_hash=content_hash))
 
 
-def _new_image(name: str, content_hash: str, size: Size, origin: tuple[int, int], scale: Scale) -> Image:
+def _new_image(name: str, content_hash: str, grid: MaskGrid, scale: Scale) -> Image:
     return Image(
         name=name,
         content_hash=content_hash,
-        width=size.width,
-        height=size.height,
-        origin_x=origin[0],
-        origin_y=origin[1],
+        width=grid.image_size.width,
+        height=grid.image_size.height,
+        origin_x=grid.bounds_origin[0],
+        origin_y=grid.bounds_origin[1],
         scale=scale,
-        mask_downsample=mask_downsample(size, scale),
+        mask_downsample=grid.downsample,
     )
 
 

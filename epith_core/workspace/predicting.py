@@ -12,7 +12,7 @@ from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
 from epith_core.masks.raster import Raster
-from epith_core.progress import Progress, Report, unreported
+from epith_core.progress import Progress, Report, progress_of_each, unreported
 from epith_core.store.images import get_image, is_current_prediction
 from epith_core.store.rasters import save_raster
 from epith_core.store.tables import Image, Job, Prediction
@@ -41,9 +41,7 @@ def count_lacking(workspace: Workspace, model: ModelEntry) -> int:
 
 
 @dataclass(frozen=True)
-class Outlined:
-    """A prediction that is not stored yet."""
-
+class UnstoredPrediction:
     row: Prediction
     probability: Raster
     mask: Raster
@@ -52,11 +50,13 @@ class Outlined:
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
     """Predict one image, unless that is already done, and log its metrics if it has a truth."""
     for image in lacking_prediction(workspace, model, [image_id]):
-        store_outlined(workspace, outline_image(workspace, model, image, progress))
+        store_prediction(workspace, outline_image(workspace, model, image, progress))
     log_scores(workspace, image_id)
 
 
-def outline_image(workspace: Workspace, model: ModelEntry, image: Image, progress: Progress = unreported) -> Outlined:
+def outline_image(
+    workspace: Workspace, model: ModelEntry, image: Image, progress: Progress = unreported
+) -> UnstoredPrediction:
     """Reads files but not the database, so it can run on any machine that sees the workspace's folder."""
     from epith_core.inference.predict import cached_model, predict
 
@@ -78,18 +78,18 @@ def outline_image(workspace: Workspace, model: ModelEntry, image: Image, progres
         device=output.device,
         seconds=time.perf_counter() - started,
     )
-    return Outlined(row, output.probability.raster, mask)
+    return UnstoredPrediction(row, output.probability.raster, mask)
 
 
-def store_outlined(workspace: Workspace, outlined: Outlined) -> None:
-    row = outlined.row
+def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None:
+    row = unstored.row
     key = {"image_id": row.image_id, "model_hash": row.model_hash, "microns_per_pixel": row.microns_per_pixel}
     with workspace.database.write() as session:
         get_image(session, row.image_id)
         if session.scalar(select(Prediction.id).filter_by(**key, pipeline_version=row.pipeline_version)) is None:
             session.execute(update(Prediction).filter_by(**key).values(superseded=True))
-            row.probability_raster_id = save_raster(session, row.image_id, outlined.probability)
-            row.mask_raster_id = save_raster(session, row.image_id, outlined.mask)
+            row.probability_raster_id = save_raster(session, row.image_id, unstored.probability)
+            row.mask_raster_id = save_raster(session, row.image_id, unstored.mask)
             session.add(row)
 
 
@@ -101,22 +101,16 @@ def predict_images(
     workspace: Workspace,
     model: ModelEntry,
     images: Sequence[Image],
-    report: Report = lambda _share, _name: None,
+    report: Report = unreported,
 ) -> list[str]:
     """Returns a line for each image that failed; the others are done all the same."""
     costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
-    failures, spent, total = [], 0.0, sum(costs)
-    for image, cost in zip(images, costs, strict=True):
-
-        def progress(share: float, spent: float = spent, cost: float = cost, name: str = image.name) -> None:
-            report((spent + share * cost) / total, name)
-
-        progress(0)
+    failures, names = [], [image.name for image in images]
+    for image, progress in zip(images, progress_of_each(report, names, costs), strict=True):
         try:
             predict_image(workspace, model, image.id, progress)
         except (InputError, MissingError) as error:
             failures.append(failure_line(image.name, error))
-        spent += cost
     return failures
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import String, and_, cast, func, select
 
 from epith_core.masks.metrics import METRIC_NAMES, score_arrays
-from epith_core.store.images import ImageFilter, is_current_prediction, select_images
+from epith_core.store.images import ImageFilter, is_current_prediction, passes
 from epith_core.store.tables import GradeEntry, Image, Prediction, Score, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry, current_model, list_models
@@ -121,8 +121,7 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         .order_by(Image.id, Prediction.id)
     )
     if wanted is not None:
-        chosen = select_images(wanted, current_model(workspace).content_hash).with_only_columns(Image.id)
-        query = query.where(Image.id.in_(chosen.order_by(None).correlate(None)))
+        query = query.where(passes(wanted, current_model(workspace).content_hash))
     with workspace.database.read() as session:
         result = session.connection().execute(query)
         names, rows = list(result.keys()), result.all()

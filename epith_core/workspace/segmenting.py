@@ -7,11 +7,11 @@ from pathlib import Path
 from epith_core.images.reader import open_image
 from epith_core.inference.teaching.marks import read_marks
 from epith_core.masks.cleanup import outline_mask
-from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.writing import MaskFormat, mask_files
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.progress import Progress, unreported
-from epith_core.scale import Scale, mask_downsample
+from epith_core.scale import Scale
+from epith_core.workspace.grids import scale_and_grid
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progr
 
     model = cached_model(options.model)
     with closing(open_image(path)) as source:
-        scale = Scale(source.microns_per_pixel, source.magnification).overridden_by(Scale(options.microns_per_pixel))
-        grid = MaskGrid(source.size, mask_downsample(source.size, scale), source.bounds_origin)
+        scale, grid = scale_and_grid(source, Scale(options.microns_per_pixel))
         microns, outline = scale.working_microns_per_pixel, model.card.outline
         marks = options.strokes and read_marks(options.strokes, source, grid)
         output = predict(source, model, microns, progress)

@@ -18,6 +18,8 @@ from epith_core.workspace.runner import has_work, requeue_interrupted, run_next
 
 # These stay up between jobs, so that an upload is outlined at once. Others give their memory back.
 RESIDENT_LANES = ("predict", "files")
+HEAD_START_SECONDS = 2.0
+"""For the first screen, before idle workers and preloading take a laptop's cores from it."""
 POLL_SECONDS = 0.05
 SUPERVISE_SECONDS = 0.5
 
@@ -30,12 +32,13 @@ def workers(workspace: Workspace) -> Iterator[None]:
     command = [sys.executable, "-P", "-m", __name__, str(os.getpid()), str(workspace.home)]
 
     def supervise() -> None:
+        resident_from = time.monotonic() + HEAD_START_SECONDS
         while not stopping.wait(SUPERVISE_SECONDS):
             for lane in {kind.lane for kind in KINDS.values()}:
                 if lane in processes and processes[lane].poll() is None:
                     continue
                 with suppress(StorageError):
-                    if lane in RESIDENT_LANES or has_work(workspace, lane):
+                    if (lane in RESIDENT_LANES and time.monotonic() >= resident_from) or has_work(workspace, lane):
                         processes[lane] = subprocess.Popen([*command, lane])
 
     supervisor = threading.Thread(target=supervise, daemon=True)

@@ -14,7 +14,8 @@ from epith_core.masks.mask import IGNORED, UNREVIEWED
 from epith_core.masks.raster import Raster
 from epith_core.store.images import ImageFilter
 from epith_core.workspace import jobs
-from epith_core.workspace.exporting.job import archive_of, queue_export, remove_dismissed
+from epith_core.workspace.exporting.downloads import download_of, remove_dismissed
+from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.library import delete_image, label_image
 from epith_core.workspace.runner import run_next
@@ -172,7 +173,7 @@ def test_a_job_makes_an_archive_without_the_image_that_has_moved(workspace, epit
     (tmp_path / "in" / "gone.png").unlink()
     job = queue_export(workspace, ExportRequest(Format.OVERLAY, Source.TRUTH, ImageFilter(".png")), "Exporting")
     run_next(workspace, "files")
-    path, _ = archive_of(workspace, job.id)
+    path, _ = download_of(workspace, job.id)
     with zipfile.ZipFile(path) as archive:
         assert (archive.namelist(), archive.testzip()) == (["kept_overlay.png"], None)
     assert jobs.get_job(workspace, job.id).result["failures"][0].startswith("gone.png is no longer at")

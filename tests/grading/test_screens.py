@@ -1,7 +1,11 @@
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from epith_core.paths import APP_ROOT
 from epith_core.ui import context
+from epith_core.workspace.exporting.downloads import download_of
+from epith_core.workspace.jobs import open_jobs
 from epith_core.workspace.runner import run_next
 from tests.grading.library import add_graded_cases
 
@@ -24,14 +28,12 @@ def test_the_models_screen_trains_the_grader_and_asks_for_more_cases(screen, wor
 
 
 def test_the_export_screen_measures_what_is_not_measured_yet(screen, workspace):
-    app = screen(
-        "from epith_core.store.images import ImageFilter\n"
-        "from epith_core.ui.grading.export import measurements_section\n"
-        "measurements_section(ImageFilter())"
-    )
-    assert app.button[0].label == "Measure 4 images"
-    assert app.get("download_button")[0].proto.disabled
-    app.button[0].click().run()
+    app = screen((APP_ROOT / "pages" / "export.py").read_text())
+    app.multiselect(key="filter_grades").set_value(["CIN2"]).run()
+    next(button for button in app.button if button.label == "Export measurements").click().run()
     assert run_next(workspace, "files")
-    assert not app.run().button
-    assert not app.get("download_button")[0].proto.disabled
+    (job,) = open_jobs(workspace)
+    assert "Download epith-measurements.csv" in app.run().get("html")[0].proto.body
+    table = pd.read_csv(download_of(workspace, job.id)[0])
+    assert set(table.cin_grade) == {"CIN2"}
+    assert (table.thickness_um > 0).sum() >= 5

@@ -62,7 +62,7 @@ def test_columns_of_counts_are_scored_at_once():
 
 def test_a_blob_on_empty_truth_scores_zero():
     counts = confusion(rectangle(0, 0, 9, 9), Raster(SIZE))
-    assert (counts.scores()["dice"], counts.scores()["recall"], counts.missed) == (0, None, False)
+    assert (counts.scores()["dice"], counts.scores()["recall"]) == (0, None)
 
 
 def test_overlap_is_undefined_when_both_masks_are_empty():
@@ -72,7 +72,7 @@ def test_overlap_is_undefined_when_both_masks_are_empty():
 
 def test_an_empty_prediction_scores_zero_has_no_distance_and_is_missed():
     counts = confusion(Raster(SIZE), rectangle(5, 5, 9, 9))
-    assert (counts.scores()["dice"], counts.missed) == (0, True)
+    assert (counts.scores()["dice"], counts.scores()["precision"]) == (0, None)
     assert boundary_distances(Raster(SIZE), rectangle(5, 5, 9, 9)) is None
 
 

@@ -106,7 +106,7 @@ def test_unet_64_runs_each_tile_alone():
 
 
 def test_the_compact_network_shows_its_decoder_features():
-    shapes = [each.shape[1:] for each in Compact().eval().decoder_features(torch.zeros(1, 3, 32, 64))]
+    shapes = [each.shape[1:] for each in Compact().eval().features(torch.zeros(1, 3, 32, 64))[1]]
     assert shapes == [(DECODER_WIDTH, 8, 16), (DECODER_WIDTH, 4, 8), (DECODER_WIDTH, 2, 4)]
 
 

@@ -18,7 +18,7 @@ from epith_core.scale import Scale
 from epith_core.store.tables import Prediction
 from epith_core.workspace.library import add_image, examine
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predicting import Outlined, store_outlined
+from epith_core.workspace.predicting import UnstoredPrediction, store_prediction
 from epith_core.workspace.review.scene import Scene, Shown
 from tests.samples import add_picture, tissue
 
@@ -85,5 +85,5 @@ def _predicted(workspace, image, reviewer):
         device="CPU",
         seconds=0,
     )
-    store_outlined(workspace, Outlined(row, cells, mask))
+    store_prediction(workspace, UnstoredPrediction(row, cells, mask))
     return Scene.of(workspace, Shown(image.id, image.content_hash, reviewer, row.id))

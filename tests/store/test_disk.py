@@ -14,12 +14,12 @@ import pytest
 from sqlalchemy import event, text
 
 from epith_core.errors import StorageError
-from epith_core.masks.mask import EPITHELIUM, operation, patch_of
+from epith_core.masks.mask import EPITHELIUM, operation
 from epith_core.workspace.backup import back_up
 from epith_core.workspace.drafts import Desk
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.library import add_image, examine, image_ids
-from tests.samples import add_picture, tissue, write_png
+from tests.samples import add_picture, patch_of, tissue, write_png
 from tests.store.contents import all_files, all_rows, fill
 
 HOLD_STAGING = """

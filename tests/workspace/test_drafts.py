@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from epith_core.errors import ConflictError, InputError
 from epith_core.geometry import Box
-from epith_core.masks.mask import EPITHELIUM, IGNORED, operation, patch_of
+from epith_core.masks.mask import EPITHELIUM, IGNORED, operation
 from epith_core.masks.raster import Raster
 from epith_core.store.images import Status
 from epith_core.workspace.drafts import Desk
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.library import get_image, list_images
 from epith_core.workspace.truth import BLANK, Origin, truth_mask, version_mask, versions
-from tests.samples import add_picture, tissue
+from tests.samples import add_picture, patch_of, tissue
 
 PAINT, ERASE, IGNORE = operation(set_=EPITHELIUM), operation(clear=EPITHELIUM), operation(set_=IGNORED)
 MODEL = Origin("prediction", "abc", "a-model")

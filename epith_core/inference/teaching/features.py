@@ -163,17 +163,12 @@ class Scenery:
         window = tiling.window(aligned)
         pixels = tiling.read(self.source, window, self._downsample)
         brightest = brightest_value(self.source, self._runner.model.card)
-        at4 = network.stage4(network.pool(network.stem(self._runner.network_input(pixels, brightest)).relu_()))
-        at8 = network.stage8(at4)
-        at16 = network.stage16(at8)
-        decoded16 = network.top16(at16)
-        decoded8 = network.down8(decoded16, at8)
-        decoder, deep = (
-            [each[0].float() for each in group]
-            for group in ((network.down4(decoded8, at4), decoded8, decoded16), (at8, at16))
+        (at4, *deep), decoder = (
+            [each[0].float() for each in maps]
+            for maps in network.features(self._runner.network_input(pixels, brightest))
         )
         colour = functional.avg_pool2d(torch.from_numpy(pixels).permute(2, 0, 1) / 64, STRIDE)
-        groups = [decoder, deep, [blurred(at4[0].float(), 1.2)], [blurred(colour, 1.5)]]
+        groups = [decoder, deep, [blurred(at4, 1.2)], [blurred(colour, 1.5)]]
         return _Sight(window.scaled(1 / STRIDE), groups, pixels[..., 1])
 
 

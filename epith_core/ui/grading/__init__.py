@@ -1,1 +1,1 @@
-"""Measurements and suggested grades on the Review, Models and Export screens."""
+"""Measurements and suggested grades on the Review and Models screens."""

@@ -79,7 +79,7 @@ def _measure_in_background(subject: Outlined) -> None:
     asked = st.session_state.setdefault("measuring-asked", set())
     if subject.key not in asked or st.button("Measure this slide", icon=":material/straighten:"):
         asked.add(subject.key)
-        queue_measuring(workspace(), [subject.image], urgent=True)
+        queue_measuring(workspace(), subject.image)
     job_panel("measure")
 
 

@@ -29,7 +29,7 @@ def masks_of(workspace: Workspace, chosen: Chosen, mask_format: MaskFormat | Non
             yield from mask_files(chosen.stem, mask, mask_grid(chosen.image), mask_format, truth=chosen.with_truth)
 
 
-def overlay_of(workspace: Workspace, chosen: Chosen) -> Iterator[OutputFile]:
+def overlay_of(workspace: Workspace, chosen: Chosen) -> OutputFile:
     image = chosen.image
     shortest, longest = OVERLAY_SIDES_PX
     reduction, enlargement = max(1.0, max(image.size) / longest), -(-shortest // max(image.size))
@@ -45,7 +45,7 @@ def overlay_of(workspace: Workspace, chosen: Chosen) -> Iterator[OutputFile]:
     )
     microns = image.microns_per_pixel
     picture = draw_overlay(tissue, prediction, truth, downsample * (microns or 1), "µm" if microns else "px")
-    yield OutputFile(f"{chosen.stem}_overlay.png", [picture_png(picture)])
+    return OutputFile(f"{chosen.stem}_overlay.png", [picture_png(picture)])
 
 
 def _masks(workspace: Workspace, chosen: Chosen) -> tuple[Raster | None, Raster | None]:

@@ -1,13 +1,11 @@
 """What a user asks of an export."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
 
 from epith_core.errors import InputError
 from epith_core.scale import Scale
-from epith_core.store.images import ImageFilter, Order, Status
+from epith_core.store.images import ImageFilter
 
 
 class Format(StrEnum):
@@ -47,16 +45,3 @@ class ExportRequest:
         Scale(self.microns_per_pixel)
         if self.source not in SOURCES[self.format]:
             raise InputError(f"The format {self.format} holds {' or '.join(SOURCES[self.format])}, not {self.source}.")
-
-    def to_json(self) -> dict[str, Any]:
-        stored: dict[str, Any] = json.loads(json.dumps(asdict(self)))
-        return stored
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        kept = stored["wanted"]
-        statuses = tuple(map(Status, kept["statuses"]))
-        wanted = ImageFilter(kept["search"], statuses, tuple(kept["grades"]), Order(kept["order"]))
-        return cls(
-            Format(stored["format"]), Source(stored["source"]), wanted, stored["model"], stored["microns_per_pixel"]
-        )

@@ -1,14 +1,16 @@
 """Carries out an export, file by file, into a folder or a zip archive. One bad image does not stop the rest."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from epith_core.errors import InputError, MissingError
+from epith_core.lookahead import started_ahead
 from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
-from epith_core.progress import Report
+from epith_core.progress import Report, unreported
 from epith_core.workspace.exporting.nnunet import TrainingSet
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
@@ -16,22 +18,20 @@ from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
 
 NNUNET_FOLDER = "Dataset501_Epithelium"
+OVERLAYS_AT_ONCE = 4
 LACKED = {Source.TRUTH: "approved truth", Source.PREDICTION: "prediction", Source.BOTH: "truth or prediction"}
 _MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.GEOJSON: "geojson"}
 
 
 class Export:
-    def __init__(
-        self, workspace: Workspace, request: ExportRequest, report: Report = lambda _share, _name: None
-    ) -> None:
+    def __init__(self, workspace: Workspace, request: ExportRequest, report: Report = unreported) -> None:
         self._workspace, self._request, self._report = workspace, request, report
         selection = select_for(workspace, request)
         self._chosen = selection.chosen
         self.exported = 0
         self.failures: list[str] = []
-        self.notices = [f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."] * bool(
-            selection.lacking
-        )
+        left_out = f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."
+        self.notices = [left_out] if selection.lacking else []
 
     def to_folder(self, folder: Path) -> None:
         if self._request.format == Format.NNUNET and any(folder.glob("imagesT[rs]/*")):
@@ -63,11 +63,17 @@ class Export:
         if self._request.format == Format.NNUNET:
             yield from self._training_set()
         elif self._request.format == Format.OVERLAY:
-            yield from self._for_each(partial(overlay_of, self._workspace))
+            yield from self._overlays()
         else:
-            yield from self._for_each(
-                partial(masks_of, self._workspace, mask_format=_MASK_FORMATS.get(self._request.format))
-            )
+            mask_format = _MASK_FORMATS.get(self._request.format)
+            yield from self._for_each(partial(masks_of, self._workspace, mask_format=mask_format))
+
+    def _overlays(self) -> Iterator[OutputFile]:
+        """Several at a time, as compressing a picture takes far longer than the rest."""
+        with ThreadPoolExecutor(OVERLAYS_AT_ONCE) as threads:
+            tasks = (partial(overlay_of, self._workspace, chosen) for chosen in self._chosen)
+            drawn = started_ahead(threads, tasks, OVERLAYS_AT_ONCE)
+            yield from self._for_each(lambda _chosen: [next(drawn).result()])
 
     def _training_set(self) -> Iterator[OutputFile]:
         training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
@@ -81,7 +87,7 @@ class Export:
                 "No case is in the validation split, which takes one in ten. Train with the fold “all”."
             )
 
-    def _for_each(self, files_of: Callable[[Chosen], Iterator[OutputFile]]) -> Iterator[OutputFile]:
+    def _for_each(self, files_of: Callable[[Chosen], Iterable[OutputFile]]) -> Iterator[OutputFile]:
         for done, chosen in enumerate(self._chosen):
             try:
                 for file in files_of(chosen):

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Select, and_, func, select
 
 from epith_core.masks.files.names import unique_stems
-from epith_core.store.images import is_current_prediction
+from epith_core.store.images import is_current_prediction, passes
 from epith_core.store.tables import Image, Prediction
 from epith_core.workspace.exporting.request import ExportRequest, Source
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import image_ids
 from epith_core.workspace.models import current_model, find_model
 
 
@@ -30,17 +29,39 @@ class Selection:
 
 
 def select_for(workspace: Workspace, request: ExportRequest) -> Selection:
-    model = find_model(workspace, request.model) if request.model else current_model(workspace)
-    wanted = set(image_ids(workspace, request.wanted))
-    predictions = (
-        select(Prediction).join(Image, is_current_prediction()).where(Prediction.model_hash == model.content_hash)
-    )
+    query, has_outline = _query(workspace, request)
     with workspace.database.read() as session:
-        images = session.scalars(select(Image).order_by(Image.id)).all()
-        by_image = {} if request.source == Source.TRUTH else {row.image_id: row for row in session.scalars(predictions)}
-    chosen = []
-    for image, stem in zip(images, unique_stems(image.name for image in images), strict=True):
-        with_truth = request.source != Source.PREDICTION and image.truth_version_id is not None
-        if image.id in wanted and (with_truth or image.id in by_image):
-            chosen.append(Chosen(image, stem, with_truth, by_image.get(image.id)))
-    return Selection(chosen, len(wanted) - len(chosen))
+        names = dict(session.execute(select(Image.id, Image.name).order_by(Image.id)).all())
+        rows = session.execute(query.add_columns(has_outline).order_by(Image.id)).all()
+    stems, source = dict(zip(names, unique_stems(names.values()), strict=True)), request.source
+    chosen = [
+        Chosen(
+            image,
+            stems[image.id],
+            with_truth=source != Source.PREDICTION and image.truth_version_id is not None,
+            prediction=None if source == Source.TRUTH else prediction,
+        )
+        for image, prediction, is_chosen in rows
+        if is_chosen
+    ]
+    return Selection(chosen, len(rows) - len(chosen))
+
+
+def count_for(workspace: Workspace, request: ExportRequest) -> int:
+    """How many `select_for` would choose, without loading them."""
+    query, has_outline = _query(workspace, request)
+    with workspace.database.read() as session:
+        return session.scalars(query.where(has_outline).with_only_columns(func.count(Image.id))).one()
+
+
+def _query(workspace: Workspace, request: ExportRequest) -> tuple[Select[Image, Prediction], ColumnElement[bool]]:
+    """The images that pass the filter with their predictions, and whether one has what was asked for."""
+    current = current_model(workspace)
+    model = find_model(workspace, request.model) if request.model else current
+    query = (
+        select(Image, Prediction)
+        .outerjoin(Prediction, and_(is_current_prediction(), Prediction.model_hash == model.content_hash))
+        .where(passes(request.wanted, current.content_hash))
+    )
+    truth, predicted = Image.truth_version_id.is_not(None), Prediction.id.is_not(None)
+    return query, {Source.TRUTH: truth, Source.PREDICTION: predicted, Source.BOTH: truth | predicted}[request.source]

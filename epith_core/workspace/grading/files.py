@@ -7,17 +7,16 @@ from epith_core.grading.measurements import Piece
 from epith_core.grading.pipeline import measure
 from epith_core.images.reader import open_image
 from epith_core.masks.files.classes import ClassRoles
-from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.reading import read_mask
 from epith_core.progress import Progress, unreported
-from epith_core.scale import Scale, mask_downsample
+from epith_core.scale import Scale
+from epith_core.workspace.grids import scale_and_grid
 
 
 def measure_file(
     image: Path, mask: Path, typed: Scale, roles: ClassRoles, progress: Progress = unreported
 ) -> tuple[list[Piece], Scale]:
     with closing(open_image(image)) as source:
-        scale = Scale(source.microns_per_pixel, source.magnification).overridden_by(typed)
-        grid = MaskGrid(source.size, mask_downsample(source.size, scale), source.bounds_origin)
+        scale, grid = scale_and_grid(source, typed)
         raster = read_mask(mask, grid, roles)
         return measure(source, raster, grid.downsample, scale.working_microns_per_pixel, progress), scale

@@ -9,7 +9,7 @@ from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece, Segment
 from epith_core.grading.storage import Training, training_from_file, training_to_bytes
 from epith_core.grading.validation import cross_validate, on_one_scale
-from epith_core.progress import Report
+from epith_core.progress import Report, unreported
 from epith_core.store.tables import Image, now
 from epith_core.workspace.grades import latest_grades
 from epith_core.workspace.grading.batch import Batch
@@ -29,7 +29,7 @@ def graded_images(workspace: Workspace) -> list[Image]:
     return [each.image for each in list_images(workspace) if each.image.grade not in (None, Grade.UNGRADABLE)]
 
 
-def train_grader(workspace: Workspace, report: Report = lambda _share, _name: None) -> tuple[Training, list[str]]:
+def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Training, list[str]]:
     """Replaces the last training, even if this one may make no suggestions. Also returns the images' failures."""
     images = graded_images(workspace)
     if not images:

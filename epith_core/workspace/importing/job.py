@@ -22,6 +22,7 @@ def queue_import(
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:
     # After a crash the uploads may be gone already, and importing again would report them as missing.
+    # The mark is a zero because a job whose result holds nothing else is dismissed by itself.
     if "files_left" not in job.result:
         _import(workspace, job)
         job.result["files_left"] = 0

@@ -10,8 +10,8 @@ from epith_core.images.reader import open_image
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.reading import is_outlines, open_mask
 from epith_core.progress import Progress, unreported
-from epith_core.scale import Scale, is_slide, mask_downsample
-from epith_core.workspace.grids import mask_grid
+from epith_core.scale import Scale, is_slide
+from epith_core.workspace.grids import mask_grid, scale_and_grid
 from epith_core.workspace.importing.finding import Kind
 from epith_core.workspace.importing.pairing import Pairing, Plan
 
@@ -59,10 +59,10 @@ def _grid(pairing: Pairing, preview: Preview) -> MaskGrid:
     if not isinstance(pairing.source, Path):
         return mask_grid(pairing.source)
     with closing(open_image(pairing.source)) as image:
-        scale = Scale(pairing.labels.microns_per_pixel or image.microns_per_pixel, image.magnification)
-        if is_slide(image.size) and scale == Scale():
-            preview.slides_without_scale.append(pairing.name)
-        return MaskGrid(image.size, mask_downsample(image.size, scale), image.bounds_origin)
+        scale, grid = scale_and_grid(image, Scale(pairing.labels.microns_per_pixel))
+    if is_slide(grid.image_size) and scale == Scale():
+        preview.slides_without_scale.append(pairing.name)
+    return grid
 
 
 def _check_masks(pairing: Pairing, grid: MaskGrid, preview: Preview) -> None:

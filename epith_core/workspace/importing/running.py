@@ -10,7 +10,7 @@ from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role, liste
 from epith_core.masks.files.reading import draw_checked, flagged, is_outlines, open_mask
 from epith_core.masks.mask import IGNORED, UNREVIEWED
 from epith_core.masks.raster import Raster
-from epith_core.progress import Progress, Report
+from epith_core.progress import Progress, Report, progress_of_each, unreported
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace import library
@@ -42,19 +42,16 @@ class Import:
         self._batch = uuid4().hex
         self.outcome = Outcome()
 
-    def run(self, report: Report = lambda _share, _name: None) -> Outcome:
+    def run(self, report: Report = unreported) -> Outcome:
         plan = plan_import(self._workspace, self._request)
         self.outcome.failures += plan.failures
         self.outcome.notices += plan.notices
         if not plan.pairings and not plan.failures:
             self.outcome.failures.append("There was nothing to import: no image, and no mask or label for a known one.")
         roles = self._roles(plan, lambda share: report(share * _SURVEY_SHARE, "reading masks"))
-        for done, pairing in enumerate(plan.pairings):
-
-            def progress(share: float, done: int = done, name: str = pairing.name) -> None:
-                report(_SURVEY_SHARE + (1 - _SURVEY_SHARE) * (done + share) / len(plan.pairings), name)
-
-            progress(0)
+        names = [pairing.name for pairing in plan.pairings]
+        each = progress_of_each(lambda share, name: report(_SURVEY_SHARE + (1 - _SURVEY_SHARE) * share, name), names)
+        for pairing, progress in zip(plan.pairings, each, strict=True):
             try:
                 if isinstance(pairing.source, Path):
                     self._add(pairing.source, pairing, roles, progress)
@@ -72,11 +69,8 @@ class Import:
             with suppress(InputError):  # It is reported when its turn comes.
                 classes.add(open_mask(path).classes)
         roles = self._request.roles.completed(classes)
-        assumed = set(self._request.roles.undecided({name for names in classes for name in names})) - {
-            BLACK,
-            WHITE,
-            "1",
-        }
+        met = {name for names in classes for name in names}
+        assumed = set(self._request.roles.undecided(met)) - {BLACK, WHITE, "1"}
         if taken := [name for name in assumed if roles.of(name) == Role.EPITHELIUM]:
             self.outcome.notices.append(f"Taken as epithelium: {listed(taken)}.")
         return roles
