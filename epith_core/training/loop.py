@@ -30,6 +30,8 @@ from epith_core.training.samples import Sample, some_of_each_grade, split_by_cas
 CURVE_POINTS = 16
 STOPPING_SHARE = 0.15
 VALIDATION_PIXELS = 600_000
+VALIDATION_SHARE = 0.05
+"""Of a budget of time, at most about. A slow network gets fewer points on its curve."""
 CHECKPOINT_SECONDS = 30.0
 
 OnCurve = Callable[[Sequence[CurvePoint]], None]
@@ -107,16 +109,21 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
         epoch_steps = math.ceil(pool.epoch_px / (recipe.grid_px or recipe.crop_px) ** 2 / recipe.batch_size)
         budget = replace(run.budget, steps=min(run.budget.steps, (recipe.max_epochs or math.inf) * epoch_steps))
         share, saved_at, losses = budget.share_used(standing.seconds, standing.step), standing.seconds, []
+        next_point_at = 0.0
         while share < 1:
             progress(share)
             losses.append(learner.step(next(stream), standing.step, share))
             standing.step, standing.seconds = standing.step + 1, time.monotonic() - started
             before, share = share, budget.share_used(standing.seconds, standing.step)
-            if int(share * CURVE_POINTS) > int(before * CURVE_POINTS) or (
-                stopping and standing.step % epoch_steps == 0
-            ):
+            is_due = int(share * CURVE_POINTS) > int(before * CURVE_POINTS)
+            is_due |= bool(stopping) and standing.step % epoch_steps == 0
+            if is_due and (share >= 1 or standing.seconds >= next_point_at):
                 _add_point(standing, float(torch.stack(losses).mean()), learner, validation)
                 losses = []
+                # A budget of steps keeps every point, as early stopping must then not depend on the clock.
+                if budget.seconds < math.inf:
+                    validating_seconds = time.monotonic() - started - standing.seconds
+                    next_point_at = standing.seconds + validating_seconds / VALIDATION_SHARE
                 if on_curve:
                     on_curve(tuple(standing.curve))
                 if stopping and standing.step - standing.best_step >= (recipe.patience_epochs or 0) * epoch_steps:

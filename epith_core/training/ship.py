@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
-from epith_core.networks.card import EPITHNETS, ModelCard, Score
+from epith_core.networks.card import ModelCard, Score
 from epith_core.networks.model_file import Model, build_network, load_model, save_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.curve import Budget, CurvePoint
@@ -20,9 +21,37 @@ from epith_core.training.recipes import RECIPES, Recipe
 from epith_core.training.samples import Sample
 from epith_core.training.scoring import confusion_on, values_of
 
-STEPS = {"compact": 2101, "epithnet-64": 1673, "epithnet-mc": 514}
-"""What the shipped files had time for. None of them had converged."""
-GLASS_STEPS = 200
+
+class Stage(NamedTuple):
+    """One run of the training loop, from the weights of the stage before."""
+
+    steps: int
+    recipe: Recipe
+
+
+def _stage(name: str, steps: int, augmentation: dict[str, float] | None = None, **changes: Any) -> Stage:
+    recipe = RECIPES[name]
+    return Stage(steps, replace(recipe, augmentation=replace(recipe.augmentation, **augmentation or {}), **changes))
+
+
+# An EpithNet goes by colour at first, and marks tinted glass until it has seen much of it.
+_MORE_GLASS = {"glass_share": 0.06, "zoom": 0.25}
+_INHERITED = (("branches.0.convs", 0), *RECIPES["epithnet-mc"].rate_factors)
+STAGES = {
+    "compact": (
+        _stage("compact", 2101),
+        _stage("compact", 6400, {"zoom": 0.35}),
+        # In small crops every cell sees the padding, which in a tile none does.
+        _stage("compact", 500, {"zoom": 0.35}, crop_px=224, batch_size=8, learning_rate=2e-4),
+    ),
+    "epithnet-64": (
+        _stage("epithnet-64", 1673),
+        _stage("epithnet-64", 200, {"glass_share": 0.2}, learning_rate=5e-4),
+        _stage("epithnet-64", 553, learning_rate=1.5e-3),
+        _stage("epithnet-64", 4000, _MORE_GLASS, learning_rate=1.5e-3),
+    ),
+    "epithnet-mc": (_stage("epithnet-mc", 900, _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED),),
+}
 
 
 def widened(single: Model) -> Model:
@@ -37,14 +66,6 @@ def widened(single: Model) -> Model:
     return Model(network, card, single.content_hash)
 
 
-def weaned_off_glass(model: Model, samples: Sequence[Sample]) -> Model:
-    """A briefly trained EpithNet goes by colour, and marks tinted glass until it has seen much more of it."""
-    recipe = _continuing(model.card.name)
-    recipe = replace(recipe, augmentation=replace(recipe.augmentation, glass_share=0.2))
-    network, card = train_model(model.card.name, Run(samples, recipe, Budget(steps=GLASS_STEPS), seed=1), model)
-    return Model(network, replace(model.card, steps=model.card.steps + card.steps), "")
-
-
 def described(model: Model) -> ModelCard:
     """Its card, with the credits and its scores on the squamous test split."""
     results = [confusion_on(each, model) for each in read_folder(data_folder() / "squamous" / "test").values()]
@@ -53,10 +74,22 @@ def described(model: Model) -> ModelCard:
     return replace(model.card, description=CREDITS, scores=tuple(scores))
 
 
-def _continuing(name: str) -> Recipe:
-    """For an EpithNet that has weights already. The multi-crop one keeps the convolutions that it inherited."""
-    frozen = (("branches.0.convs", 0),) if name == "epithnet-mc" else ()
-    return replace(RECIPES[name], learning_rate=5e-4, rate_factors=frozen + RECIPES[name].rate_factors)
+def train(name: str, samples: Sequence[Sample], folder: Path, first_stage: int, length: float) -> None:
+    path = folder / SHIPPED_MODELS[name].name
+    model = load_model(path) if first_stage > 1 else None
+    if model is None and name == "epithnet-mc":
+        model = widened(load_model(folder / SHIPPED_MODELS["epithnet-64"].name))
+    checkpoint = path.with_suffix(".checkpoint")
+    for number, (steps, recipe) in list(enumerate(STAGES[name], 1))[first_stage - 1 :]:
+        run = Run(samples, recipe, Budget(steps=length * steps), seed=number, checkpoint=checkpoint)
+        network, card = train_model(name, run, model, on_curve=_report)
+        steps_so_far = card.steps + (model.card.steps if model else 0)
+        parent = "epithnet-64" if name == "epithnet-mc" else None
+        save_model(network, replace(card, steps=steps_so_far, parent=parent), path)
+        checkpoint.unlink(missing_ok=True)
+        model = load_model(path)
+    assert model is not None
+    save_model(model.network, described(model), path)
 
 
 def _report(curve: Sequence[CurvePoint]) -> None:
@@ -67,23 +100,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SHIPPED_MODELS), help="epithnet-mc starts from epithnet-64")
     parser.add_argument("--out", type=Path, default=SHIPPED_MODELS[DEFAULT_MODEL].parent)
-    parser.add_argument("--minutes", type=float, help="for each model, in place of its usual number of steps")
+    parser.add_argument("--length", type=float, default=1, help="times the usual number of steps")
+    parser.add_argument("--from-stage", type=int, default=1, help="go on from the model file that is in --out")
     arguments = parser.parse_args()
-    samples, paths = training_samples(), {name: arguments.out / path.name for name, path in SHIPPED_MODELS.items()}
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    samples = training_samples()
     for name in arguments.names:
-        budget = Budget(60 * arguments.minutes) if arguments.minutes else Budget(steps=STEPS[name])
-        recipe, parent = RECIPES[name], None
-        if name == "epithnet-mc":
-            recipe, parent = _continuing(name), widened(load_model(paths["epithnet-64"]))
-        checkpoint = paths[name].with_suffix(".checkpoint")
-        run = Run(samples, recipe, budget, checkpoint=checkpoint)
-        save_model(*train_model(name, run, parent, on_curve=_report), paths[name])
-        checkpoint.unlink(missing_ok=True)
-    for name in arguments.names:
-        model = load_model(paths[name])
-        if name in EPITHNETS:
-            model = weaned_off_glass(model, samples)
-        save_model(model.network, described(model), paths[name])
+        train(name, samples, arguments.out, arguments.from_stage, arguments.length)
 
 
 if __name__ == "__main__":
