@@ -21,7 +21,7 @@ if not total:
     st.page_link("pages/images.py", label="Go to Images", icon=":material/arrow_forward:")
     st.stop()
 
-wanted = filter_bar()
+wanted = filter_bar(ordered=False)
 count = len(image_ids(workspace(), wanted))
 st.caption(
     f"Exports cover all {counted(total, 'image')}."

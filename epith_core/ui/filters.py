@@ -26,15 +26,16 @@ def current_filter() -> ImageFilter:
     )
 
 
-def filter_bar() -> ImageFilter:
+def filter_bar(*, ordered: bool = True) -> ImageFilter:
     search, statuses, grades, order = st.columns([3, 2, 2, 2])
     search.text_input("Search", key="filter_search", placeholder="Name or case", icon=":material/search:", **KEPT)
     statuses.multiselect(
         "Status", list(Status), key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
     )
     grades.multiselect("Grade", [*map(str, Grade), NO_GRADE], key="filter_grades", placeholder="Any grade", **KEPT)
-    with order:
-        order_box()
+    if ordered:
+        with order:
+            order_box()
     return current_filter()
 
 

@@ -173,7 +173,7 @@ def _sparing(bar: DeltaGenerator) -> Progress:
 def _start(pending: Pending, preview: Preview, scale: Scale, case: str | None, decisions: Decisions) -> None:
     request = replace(pending.request, scale=scale, case=case, roles=decisions.roles, complete=decisions.complete)
     title = f"Importing {counted(len(preview.pairings), 'image')}"
-    queue_import(workspace(), request, reviewer(), title, pending.uploads)
+    queue_import(workspace(), request, reviewer(), title, pending.uploads, preview.notices)
     _start_afresh()
 
 

@@ -45,7 +45,8 @@ KINDS = {
 
 def submit(workspace: Workspace, kind: str, title: str, parameters: object, *, urgent: bool = False) -> Job:
     """Queue a job, unless the same one is already waiting or running. An urgent job goes before the others."""
-    parameters = json.loads(json.dumps(msgspec.to_builtins(parameters)))  # As it will come back from the database.
+    # As they will come back from the database, so that they can be compared.
+    parameters = json.loads(json.dumps(parameters, default=msgspec.to_builtins))
     with workspace.database.write() as session:
         for job in session.scalars(select(Job).where(Job.state.in_(ACTIVE), Job.kind == kind, ~Job.cancel_requested)):
             if job.parameters == parameters:

@@ -39,7 +39,9 @@ def test_a_folder_is_previewed_before_it_is_stored_and_exports_as_it_came(page, 
     expect(page.get_by_text("Classes that you leave open")).to_be_visible()
     page.get_by_text("No: the rest stays unknown").click()
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.get_by_role("button", name="Dismiss")).to_be_visible()
+    expect(page.get_by_text("case 007")).to_be_visible()
+    expect(page.get_by_text("Importing 1 image")).to_be_hidden()
+    expect(page.get_by_text("stray.png was left out")).to_be_hidden()  # The preview has said so already.
     assert [(row.image.name, row.image.grade, row.image.case) for row in list_images(served_workspace)] == [
         (f"{NAME}.png", "CIN2", "007")
     ]

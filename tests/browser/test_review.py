@@ -80,6 +80,28 @@ def test_a_dab_at_high_zoom_after_a_resize_changes_just_the_intended_pixels(revi
     assert page.evaluate("[...document.querySelectorAll('.stMain')].every(main => main.scrollHeight <= innerHeight)")
 
 
+def test_keys_show_the_errors_the_probability_and_themselves(review, page, served_workspace):
+    review.open(picture_scene(served_workspace).image.id)
+    sure, unsure, missed = (80, 70), (240, 70), (160, 180)
+    review.press("b")
+    review.stroke(missed)
+    review.press("x")
+    review.stroke(unsure)
+    review.ready().press("q")
+    review.until(lambda: review.overlay_colour(missed)[3] and review.overlay_colour(unsure)[3])
+    assert review.overlay_colour(missed)[:3] == pytest.approx((255, 235, 0), abs=3)
+    assert review.overlay_colour(unsure)[:3] == pytest.approx((255, 40, 0), abs=3)
+    assert review.overlay_colour(sure)[3] == 0
+
+    review.press("q", "c")
+    review.until(lambda: review.overlay_colour(sure)[3])
+    assert review.overlay_colour(sure)[0] > review.overlay_colour(unsure)[0] + 100
+    assert review.overlay_colour(missed)[3] == 0
+
+    review.press("?")
+    expect(page.get_by_text("Show the whole image")).to_be_visible()
+
+
 def test_twenty_quick_strokes_during_a_slow_run_all_arrive_before_the_approval(review, page, served_workspace):
     scene, following = picture_scene(served_workspace), picture_scene(served_workspace)
     review.open(scene.image.id).idle()

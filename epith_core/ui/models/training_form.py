@@ -23,7 +23,7 @@ def training_form(current: ModelEntry) -> None:
     if not data.train:
         st.info("Approve some outlines, or import images with masks. The model can then learn from them.")
         return
-    too_few = f" That is too few to judge the result: {MIN_CASES} held-out cases are needed."
+    too_few = f" Judging the result takes {MIN_CASES} held-out cases, so there are too few yet."
     st.caption(data.describe() + (too_few if data.held_out_cases < MIN_CASES else ""))
     taken = names_in_training(workspace()) | {model.name for model in list_models(workspace())}
     free_name = next(name for number in count(1) if (name := f"my-model-{number}") not in taken)

@@ -13,10 +13,15 @@ from epith_core.workspace.runner import RunningJob
 
 
 def queue_import(
-    workspace: Workspace, request: ImportRequest, author: str, title: str, uploads: Sequence[str] = ()
+    workspace: Workspace,
+    request: ImportRequest,
+    author: str,
+    title: str,
+    uploads: Sequence[str] = (),
+    seen_notices: Sequence[str] = (),
 ) -> Job:
-    """The `uploads` that hold the files are removed once they are imported."""
-    parameters = {"request": request.to_json(), "author": author, "uploads": list(uploads)}
+    """The `uploads` that hold the files are removed once they are imported. `seen_notices` are not given again."""
+    parameters = {"request": request.to_json(), "author": author, "uploads": uploads, "seen_notices": seen_notices}
     return jobs.submit(workspace, "import", title, parameters)
 
 
@@ -39,6 +44,7 @@ def _import(workspace: Workspace, job: RunningJob) -> None:
     finally:
         if outcome.already_there and not outcome.added and not outcome.masks:
             outcome.notices.append("These images were already in the workspace.")
-        job.result.update(failures=outcome.failures, notices=outcome.notices)
+        seen = set(job.parameters.get("seen_notices", ()))
+        job.result.update(failures=outcome.failures, notices=[line for line in outcome.notices if line not in seen])
     if outcome.image_ids:
         queue_prediction(workspace, outcome.image_ids)
