@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 from epith_core.errors import EpithError
 from epith_core.ui.context import access, ask_for_name, reviewer, workspace
 from epith_core.ui.guard.middleware import Guard
-from epith_core.ui.preload import preload_soon
+from epith_core.ui.preload import preload_in_background
 from epith_core.ui.routes import error_response, own_routes
 from epith_core.ui.sockets import send_without_delay
 from epith_core.ui.text import show_error
@@ -46,9 +46,9 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     send_without_delay(st.get_option("server.port"))
+    preload_in_background()
     with workspace().database.write_ahead_log(), workers(workspace()):
         welcome()
-        preload_soon()
         yield
 
 

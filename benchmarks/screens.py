@@ -42,7 +42,7 @@ THRESHOLD_SHOWN = """percent =>
 
 
 def wait_for(page: Page, *selectors: str) -> None:
-    page.wait_for_function("all => all.every(each => document.querySelector(each))", arg=selectors, timeout=120_000)
+    page.wait_for_function("all => all.every(each => document.querySelector(each))", arg=selectors, timeout=45_000)
 
 
 def settle(server: Server) -> None:
@@ -105,7 +105,7 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
             page.get_by_role("slider", name="Threshold").press("ArrowRight")
             page.wait_for_function(THRESHOLD_SHOWN, arg=50 + step)
     for image_id in ids[1:]:
-        with watch.timing("Measure tab", ".js-plotly-plot .scatter", IDLE):
+        with watch.timing("Measure tab", "[class*=st-key-measure-click]", IDLE):
             watch.click("[role=tab]", "Measure")
         watch.click("[role=tab]", "Outline")
         wait_for(page, "[class*=st-key-threshold]", IDLE)

@@ -41,8 +41,6 @@ STAGES = {
     "compact": (
         _stage("compact", 2101),
         _stage("compact", 6400, {"zoom": 0.35}),
-        # In small crops every cell sees the padding, which in a tile none does.
-        _stage("compact", 500, {"zoom": 0.35}, crop_px=224, batch_size=8, learning_rate=2e-4),
     ),
     "epithnet-64": (
         _stage("epithnet-64", 1673),

@@ -1,12 +1,15 @@
-"""Loading what later screens need, while the user looks at the first."""
+"""Loading what the screens need while the browser starts, and while the user looks at the first one."""
 
 import gc
 import importlib
 import threading
+import time
 
 from epith_core.workspace.worker import HEAD_START_SECONDS
 
-MODULES = (
+FIRST_SCREEN = ("streamlit.emojis", "pandas")
+"""Streamlit imports these in the middle of its first run."""
+LATER_SCREENS = (
     "epith_core.ui.review.screen",
     "epith_core.ui.metrics.summary",
     "epith_core.ui.models.model_view",
@@ -15,14 +18,18 @@ MODULES = (
 )
 
 
-def preload_soon() -> None:
-    timer = threading.Timer(HEAD_START_SECONDS, _preload)
-    timer.daemon = True
-    timer.start()
+def preload_in_background() -> None:
+    threading.Thread(target=_preload, daemon=True).start()
 
 
 def _preload() -> None:
-    for name in MODULES:
+    _import(FIRST_SCREEN)
+    time.sleep(HEAD_START_SECONDS)
+    _import(LATER_SCREENS)
+
+
+def _import(names: tuple[str, ...]) -> None:
+    for name in names:
+        # What is loaded lives for good, and each full collection would hold up every request to visit it.
+        gc.freeze()
         importlib.import_module(name)
-    # The libraries' objects live for good, and each full collection would hold up every request to visit them.
-    gc.freeze()

@@ -148,6 +148,11 @@ def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[i
         return list(session.connection().scalars(query.with_only_columns(Image.id)))
 
 
+def file_names_and_sizes(workspace: Workspace) -> set[tuple[str, int]]:
+    with workspace.database.read() as session:
+        return {(name, size) for name, size in session.connection().execute(select(Image.name, Image.file_bytes))}
+
+
 def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None:
     with workspace.database.write() as session:
         for image_id in ids:

@@ -14,7 +14,7 @@ from epith_core.workspace.home import Workspace
 from epith_core.workspace.importing.finding import Found, Kind, find_files, name_key, place_of
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sheets import Labels, NotALabelSheet, Row, read_sheet
-from epith_core.workspace.library import list_images
+from epith_core.workspace.library import file_names_and_sizes, list_images
 
 _IN_THE_IMPORT, _IN_THE_WORKSPACE = 2, 3
 """How far to look for a name's image; nearer still are its own folder and a like one."""
@@ -77,12 +77,13 @@ class _Index:
 
 
 def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
-    listing, earlier = find_files(request), [row.image for row in list_images(workspace)]
-    files = _settled_by_content(listing.files, earlier)
+    listing = find_files(request)
+    files = _settled_by_content(listing.files, file_names_and_sizes(workspace))
     images = [found for found in files if found.kind == Kind.IMAGE]
-    index = _Index(images, earlier)
     # A stray 1.png in one set's masks must not replace the truth of another set's 1.png.
     reach = _IN_THE_IMPORT if images else _IN_THE_WORKSPACE
+    may_name_earlier = reach == _IN_THE_WORKSPACE or request.sheets
+    index = _Index(images, [row.image for row in list_images(workspace)] if may_name_earlier else [])
     plan = Plan([], listing.failures, listing.notices)
     _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS], reach)
     named = [Found(path.absolute(), Kind.SHEET, ()) for path in request.sheets]
@@ -92,14 +93,13 @@ def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
     return plan
 
 
-def _settled_by_content(files: list[Found], earlier: list[Image]) -> list[Found]:
+def _settled_by_content(files: list[Found], known_files: set[tuple[str, int]]) -> list[Found]:
     """Names can mislead: x.png may be the mask of x.jpg, and a lone S12-GT.jpg a picture."""
     namesakes: dict[str, list[Found]] = defaultdict(list)
     for found in files:
         if found.kind == Kind.IMAGE:
             namesakes[found.keys[0]].append(found)
-    known = {name_key(stem_of(image.name)) for image in earlier}
-    known_files = {(image.name, image.file_bytes) for image in earlier}
+    known = {name_key(stem_of(name)) for name, _ in known_files}
     masks: set[Path] = set()
     for key, group in namesakes.items():
         if len(group) > 1 or key in known:
