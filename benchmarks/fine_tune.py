@@ -13,7 +13,7 @@ from epith_core.training.folders import data_folder
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=4.5)
+    parser.add_argument("--minutes", type=float, default=4.75)
     parser.add_argument("--images", type=int, default=85, help="drawn at random from the training split")
     arguments = parser.parse_args()
     train, test = (data_folder() / "colon-glas" / split for split in ("train", "test"))

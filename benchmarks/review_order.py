@@ -42,7 +42,7 @@ def dice_by_round(seed: int, least_sure_first: bool, steps: int) -> list[float]:
         if least_sure_first:
             queue.sort(key=partial(uncertainty, model=model), reverse=True)
         corrected, queue = corrected + queue[: count - len(corrected)], queue[count - len(corrected) :]
-        run = Run(corrected, fine_tune_recipe(shipped.card), Budget(steps=steps), seed=seed)
+        run = Run(corrected, fine_tune_recipe(shipped.card, count), Budget(steps=steps), seed=seed)
         model = Model(*train_model("tuned", run, shipped), "")
         scores.append(mean_of("dice", [confusion_on(sample, model) for sample in held_out]))
     return scores

@@ -10,6 +10,7 @@ LOSSES = ("bce-dice", "l1", "l2", "log-cosh", "border-bce")
 OPTIMISERS = ("adamw", "muon", "adadelta")
 SCHEDULES = ("warm-decay", "constant", "halving")
 FINE_TUNE = "fine-tune"
+FEW_IMAGES = 20
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ _VARIED = Augmentation(
     360, flips=True, zoom=0.3, stretch=0.1, colour=0.8, degraded_share=0.2, pasted_share=0.2, glass_share=0.02
 )
 _ONE_LAB = replace(_VARIED, zoom=0.15, colour=0.4, degraded_share=0.1, pasted_share=0.1)
+_FEW_IMAGES = replace(_ONE_LAB, zoom=0.3, stretch=0.2, colour=0.8)
 _COMPACT = Recipe(
     "compact",
     "compact",
@@ -192,7 +194,7 @@ RECIPES = {
 }
 
 
-def fine_tune_recipe(parent: ModelCard) -> Recipe:
+def fine_tune_recipe(parent: ModelCard, image_count: int) -> Recipe:
     """The default way to improve a model: it keeps the parent's network, input and clean-up."""
     dense = parent.evaluation == "dense" and parent.architecture in RECIPES
     base = RECIPES[parent.architecture if dense else f"{parent.architecture}-paper"]
@@ -201,6 +203,9 @@ def fine_tune_recipe(parent: ModelCard) -> Recipe:
     if parent.architecture == "compact":
         # The first layers suit any lab already, and leaving them alone makes room for two fifths more steps.
         base = replace(base, rate_factors=(("stem", 0), ("stage4", 0)))
+        if image_count < FEW_IMAGES:
+            # They are soon learned by heart, so variety and context count for more than steps.
+            base = replace(base, crop_px=192, batch_size=4, augmentation=_FEW_IMAGES)
     return replace(
         base,
         name=FINE_TUNE,

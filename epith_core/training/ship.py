@@ -29,7 +29,7 @@ class Stage(NamedTuple):
     recipe: Recipe
 
 
-def _stage(name: str, steps: int, augmentation: dict[str, float] | None = None, **changes: Any) -> Stage:
+def _stage(name: str, steps: int, augmentation: dict[str, Any] | None = None, **changes: Any) -> Stage:
     recipe = RECIPES[name]
     return Stage(steps, replace(recipe, augmentation=replace(recipe.augmentation, **augmentation or {}), **changes))
 

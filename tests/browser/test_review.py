@@ -199,7 +199,7 @@ def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(revie
     assert before.sum() == pytest.approx(1800, rel=0.04)
     review.button("Edit").click()
     review.drag(place((55, 145), (100, 150), (155, 165)))
-    review.until(lambda: not drawn(scene)[145, 55])
+    review.until(lambda: drawn(scene)[155, 190])  # The canvas may report the shape on its way, too.
     moved = np.argwhere(drawn(scene, lower)).mean(axis=0) - np.argwhere(before).mean(axis=0)
     assert moved == pytest.approx((20, 100), abs=0.7)
     review.press("Control+z")

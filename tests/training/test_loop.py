@@ -48,7 +48,7 @@ def test_fine_tuning_inherits_what_the_parent_saw_and_leaves_the_parent_alone(sa
     parent = load_model(SHIPPED_MODELS["compact"])
     parent = Model(parent.network, replace(parent.card, trained_cases=("old",), trained_images=("00",)), "")
     before = parent.network.head.weight.clone()
-    recipe = replace(fine_tune_recipe(parent.card), crop_px=32, batch_size=2)
+    recipe = replace(fine_tune_recipe(parent.card, 1), crop_px=32, batch_size=2)
     samples = [sample_of(case="new", content_hash="11", truth_version=5)]
     network, card = train_model("mine", Run(samples, recipe, Budget(steps=2), [sample_of(1, case="held")]), parent)
     assert (card.parent, card.trained_cases, card.trained_images) == ("compact", ("new", "old"), ("00", "11"))

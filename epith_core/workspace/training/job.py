@@ -14,8 +14,9 @@ from epith_core.workspace.training.request import TrainingData, TrainingRequest,
 
 def queue_training(workspace: Workspace, request: TrainingRequest) -> Job:
     check_new_name(workspace, request.name, also_taken=names_in_training(workspace))
-    request.full_recipe(workspace)  # Bad settings are refused now, not by the worker.
-    parameters = {"request": request, "data": training_data(workspace)}
+    data = training_data(workspace)
+    request.full_recipe(workspace, len(data.train))  # Bad settings are refused now, not by the worker.
+    parameters = {"request": request, "data": data}
     return jobs.submit(workspace, "train", f"Training {request.name}", parameters)
 
 

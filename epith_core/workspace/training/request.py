@@ -42,8 +42,9 @@ class TrainingRequest:
     def parent(self, workspace: Workspace) -> ModelEntry | None:
         return None if self.recipe else find_model(workspace, self.baseline)
 
-    def full_recipe(self, workspace: Workspace) -> Recipe:
-        recipe = RECIPES[self.recipe] if self.recipe else fine_tune_recipe(find_model(workspace, self.baseline).card)
+    def full_recipe(self, workspace: Workspace, image_count: int) -> Recipe:
+        baseline = find_model(workspace, self.baseline).card
+        recipe = RECIPES[self.recipe] if self.recipe else fine_tune_recipe(baseline, image_count)
         return replace(
             recipe,
             loss=self.loss or recipe.loss,

@@ -45,7 +45,7 @@ def retrain(
     samples = _samples(workspace, data.train)
     run = Run(
         list(samples.values()),
-        request.full_recipe(workspace),
+        request.full_recipe(workspace, len(samples)),
         Budget(seconds=request.minutes * 60),
         list(_samples(workspace, data.validation or data.test).values()),
         request.seed,
