@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import uuid4
@@ -42,6 +43,7 @@ class Sheet:
     saved: list[dict[str, Any]] = field(default_factory=list)
     """The canvas's objects, as far as the draft has them."""
     backdrop: tuple[object, bytes] | None = None
+    saving: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
     def over(cls, scene: Scene, view: list[float], screen: list[int]) -> Self | None:
@@ -55,6 +57,11 @@ class Sheet:
 
     def save(self) -> None:
         """Bring the draft up to what the canvas last reported, as one undoable edit."""
+        # A new run starts before the last has stopped. Side by side, one would take the other's shape for the original.
+        with self.saving:
+            self._save()
+
+    def _save(self) -> None:
         from epith_core.masks.tools.polygons import DrawnPolygon, redraw
 
         drawing = st.session_state.get(self.key, {}).get("drawing")
