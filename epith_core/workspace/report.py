@@ -45,7 +45,8 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "scored_area_px": (rows.known_pixels * cell).astype("Int64"),
         "microns_per_pixel": scale,
         "trained_on_case": _flag(_trained_on(workspace, rows, models), predicted & ~retired),
-        "truth_from_prediction": _flag(rows.origin_model_hash == rows.model_hash, scored),
+        # By name, as a shipped model grows out of its earlier releases and shares their mistakes.
+        "truth_from_prediction": _flag(rows.origin_model_name == rows.model_name, scored),
         "truth_version": rows.number.astype("Int64"),
         "truth_origin": rows.origin,
         "truth_author": rows.author,
@@ -104,7 +105,7 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         *(Image.name, Image.case.label("case"), Image.grade, GradeEntry.note),
         *(Prediction.model_name, Prediction.model_hash, Prediction.device),
         cast(Prediction.settings, String).label("settings"),
-        *(Version.origin, Version.origin_model_hash, Version.author),
+        *(Version.origin, Version.origin_model_name, Version.author),
     ]
     numbers = [
         *(Image.microns_per_pixel, Image.mask_downsample, Version.number, Version.known_pixels),

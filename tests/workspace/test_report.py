@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,12 @@ def test_a_prediction_is_cached_for_its_scale(workspace):
     assert metrics_table(workspace).model.isna().all()
     set_scale(workspace, [image.id], Scale(1.0))
     assert find_prediction(workspace, image.id, model.content_hash).id == first.id
+
+
+def test_a_truth_that_began_from_an_earlier_release_of_a_model_is_not_independent_of_it(workspace):
+    image = add_picture(workspace)
+    prediction, desk = predict(workspace, image), Desk(workspace, image.id, "reviewer-a")
+    predict_image(workspace, find_model(workspace, "epithnet-64"), image.id)
+    desk.start_from("start", predicted_mask(workspace, prediction), replace(origin_of(prediction), model_hash="0" * 64))
+    desk.approve()
+    assert evidence(metrics_table(workspace)).tolist() == [FROM_PREDICTION, INDEPENDENT]

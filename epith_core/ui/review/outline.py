@@ -85,7 +85,7 @@ def _metrics(counts: Confusion, draft: DraftState, prediction: Prediction) -> No
     )
     st.html(f"<dl class='review-metrics'>{cells}</dl>")
     against = "your draft" if draft.can_undo else "the approved truth"
-    flattered = draft.origin is not None and draft.origin.model_hash == prediction.model_hash
+    flattered = draft.origin is not None and draft.origin.model_name == prediction.model_name
     st.caption(f"Against {against}{', which began as this prediction' if flattered else ''}.")
 
 
