@@ -25,7 +25,6 @@ VALUES_AT_ONCE = 300_000
 
 
 def quick_convolutions(device: Device) -> AbstractContextManager[object]:
-
     return _WinogradMode() if device == PLAIN_CPU else nullcontext()
 
 

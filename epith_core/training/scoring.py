@@ -1,6 +1,6 @@
 """A model's score on samples, by the path that `epith segment` takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from statistics import fmean
 
@@ -8,6 +8,7 @@ from epith_core.inference.predict import predict
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.metrics import Confusion, confusion
 from epith_core.masks.settings import OutlineSettings
+from epith_core.networks.card import Score
 from epith_core.networks.model_file import Model
 from epith_core.training.samples import Sample
 
@@ -32,6 +33,12 @@ def values_of(metric: str, confusions: Iterable[Confusion]) -> list[float]:
 
 def mean_of(metric: str, confusions: Iterable[Confusion]) -> float:
     return fmean(values_of(metric, confusions))
+
+
+def card_scores(data: str, confusions: Sequence[Confusion]) -> tuple[Score, ...]:
+    """Mean Jaccard and Dice for a model's card; none if no picture has epithelium."""
+    values = {metric: values_of(metric, confusions) for metric in ("jaccard", "dice")}
+    return tuple(Score(data, metric, fmean(each), len(each)) for metric, each in values.items() if each)
 
 
 def shares_marked(confusions: Iterable[Confusion]) -> list[float]:

@@ -4,13 +4,12 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
-from epith_core.networks.card import ModelCard, Score
+from epith_core.networks.card import ModelCard
 from epith_core.networks.model_file import Model, build_network, load_model, save_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.curve import Budget, CurvePoint
@@ -19,7 +18,7 @@ from epith_core.training.loop import Run, train_model
 from epith_core.training.public_data import CREDITS, training_samples
 from epith_core.training.recipes import RECIPES, Recipe
 from epith_core.training.samples import Sample
-from epith_core.training.scoring import confusion_on, values_of
+from epith_core.training.scoring import card_scores, confusion_on
 
 
 class Stage(NamedTuple):
@@ -67,9 +66,7 @@ def widened(single: Model) -> Model:
 def described(model: Model) -> ModelCard:
     """Its card, with the credits and its scores on the squamous test split."""
     results = [confusion_on(each, model) for each in read_folder(data_folder() / "squamous" / "test").values()]
-    values = {metric: values_of(metric, results) for metric in ("jaccard", "dice")}
-    scores = (Score("squamous test pictures", name, fmean(each), len(each)) for name, each in values.items())
-    return replace(model.card, description=CREDITS, scores=tuple(scores))
+    return replace(model.card, description=CREDITS, scores=card_scores("squamous test pictures", results))
 
 
 def train(name: str, samples: Sequence[Sample], folder: Path, first_stage: int, length: float) -> None:

@@ -1,11 +1,10 @@
 """Train a model on the workspace, keep it, and predict the held-out cases with it and with its baseline."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 from sqlalchemy import select
 
@@ -16,10 +15,10 @@ from epith_core.networks.model_file import load_model, save_model
 from epith_core.progress import Report
 from epith_core.store.rasters import load_raster
 from epith_core.store.tables import Image, Version
-from epith_core.training.curve import Budget, CurvePoint
-from epith_core.training.loop import Run, train_model
+from epith_core.training.curve import Budget
+from epith_core.training.loop import OnCurve, Run, train_model
 from epith_core.training.samples import Sample
-from epith_core.training.scoring import confusion_on, values_of
+from epith_core.training.scoring import card_scores, confusion_on
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry, find_model, import_model
 from epith_core.workspace.originals import open_own_source
@@ -35,7 +34,7 @@ def retrain(
     request: TrainingRequest,
     data: TrainingData,
     report: Report,
-    on_curve: Callable[[Sequence[CurvePoint]], None] | None = None,
+    on_curve: OnCurve | None = None,
 ) -> ModelEntry:
     """The same request on the same data goes on from its last checkpoint. The current model stays current."""
     if not data.train:
@@ -115,8 +114,7 @@ def _scores(path: Path, samples: Sequence[Sample], report: Report) -> tuple[Scor
     for sample in samples:
         report(TRAINING_SHARE, "scoring")
         confusions.append(confusion_on(sample, model))
-    values = {metric: values_of(metric, confusions) for metric in ("jaccard", "dice")}
-    return tuple(Score("held-out cases", metric, fmean(each), len(each)) for metric, each in values.items() if each)
+    return card_scores("held-out cases", confusions)
 
 
 def _describe(card: ModelCard, data: TrainingData, parent: ModelEntry | None) -> str:
