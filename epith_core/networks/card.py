@@ -80,6 +80,11 @@ def read_card(path: Path) -> ModelCard:
         if values.pop("format_version") > FORMAT_VERSION:
             raise InputError("It was made by a newer version of Epith. Update Epith to use it.")
         card = msgspec.convert(values, ModelCard)
+        # msgspec passes over a field that a dataclass lacks, and a misspelt setting would then take its default.
+        scores = zip(values.get("scores", ()), card.scores, strict=True)
+        for stored, parsed in ((values, card), (values.get("outline", {}), card.outline), *scores):
+            if unknown := stored.keys() - vars(parsed).keys():
+                raise KeyError(unknown)
     except OSError as error:
         raise InputError(f"{path.name} is missing or cannot be read.") from error
     except SafetensorError as error:

@@ -70,7 +70,7 @@ def test_overlap_is_undefined_when_both_masks_are_empty():
     assert {name for name, score in scores.items() if score is not None} == {"pixel_accuracy", "fw_iou"}
 
 
-def test_an_empty_prediction_scores_zero_has_no_distance_and_is_missed():
+def test_an_empty_prediction_scores_zero_and_has_no_distance():
     counts = confusion(Raster(SIZE), rectangle(5, 5, 9, 9))
     assert (counts.scores()["dice"], counts.scores()["precision"]) == (0, None)
     assert boundary_distances(Raster(SIZE), rectangle(5, 5, 9, 9)) is None

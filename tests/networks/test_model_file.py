@@ -16,7 +16,7 @@ from epith_core.inference.runner import FloatRunner
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.card import ModelCard, Score, read_card
 from epith_core.networks.model_file import build_network, load_model, save_model
-from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+from epith_core.networks.shipped import SHIPPED_MODELS
 
 CARD = ModelCard(
     "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", trained_cases=("a", "ü"),
@@ -46,6 +46,8 @@ def test_the_card_comes_back_as_it_was_without_torch(path):
         ({"microns_per_pixel": 1e-9}, "scale"),
         ({"microns_per_pixel": "2"}, "no valid model card"),
         ({"trained_cases": "abc"}, "no valid model card"),
+        ({"novelty": 1}, "no valid model card"),
+        ({"outline": {"treshold": 0.3}}, "no valid model card"),
         ({"colour_spaces": []}, "colour space"),
         ({"outline": {"dilate_um": 1e12}}, "out of range"),
         ({"scores": [{"data": "x", "metric": "dice", "value": float("inf"), "image_count": 1}]}, "no valid model card"),
@@ -105,6 +107,7 @@ def test_no_shipped_model_marks_glass_of_any_tint(name):
         assert predict_with(runner, ArrayImage(glass), 1.0).probability.raster.read().max() < 64
 
 
-def test_the_default_network_needs_no_tissue_finder_to_leave_glass_alone():
-    runner = FloatRunner(load_model(SHIPPED_MODELS[DEFAULT_MODEL]), PLAIN_CPU)
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_a_shipped_network_needs_no_tissue_finder_to_leave_glass_alone(name):
+    runner = FloatRunner(load_model(SHIPPED_MODELS[name]), PLAIN_CPU)
     assert all(runner.probability(glass, Box(8, 8, 16, 16)).max() < 16 for glass in glass_of_many_tints())

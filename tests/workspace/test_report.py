@@ -9,12 +9,12 @@ from epith_core.masks.settings import OutlineSettings
 from epith_core.scale import Scale
 from epith_core.store.images import ImageFilter
 from epith_core.workspace.drafts import Desk
-from epith_core.workspace.library import label_image, set_scale
+from epith_core.workspace.library import add_image, examine, label_image, set_scale
 from epith_core.workspace.models import current_model, find_model
 from epith_core.workspace.predicting import count_lacking, predict_image
 from epith_core.workspace.predictions import find_prediction, origin_of, predicted_mask
 from epith_core.workspace.report import FROM_PREDICTION, INDEPENDENT, evidence, metrics_table, summarise
-from tests.samples import add_picture, tissue
+from tests.samples import add_picture, tissue, write_png
 
 
 def predict(workspace, image):
@@ -102,3 +102,14 @@ def test_a_truth_that_began_from_an_earlier_release_of_a_model_is_not_independen
     desk.start_from("start", predicted_mask(workspace, prediction), replace(origin_of(prediction), model_hash="0" * 64))
     desk.approve()
     assert evidence(metrics_table(workspace)).tolist() == [FROM_PREDICTION, INDEPENDENT]
+
+
+def test_only_an_empty_prediction_on_epithelium_counts_as_missed(workspace, tmp_path):
+    for seed, truth in enumerate((np.ones((60, 80), bool), np.zeros((60, 80), bool))):
+        glass = write_png(tmp_path / f"{seed}.png", np.full((60, 80, 3), 250 + seed, np.uint8))
+        predict(
+            workspace,
+            add_image(workspace, examine(workspace, glass), author="a", batch="", truth=Raster.from_array(truth)),
+        )
+    predict(workspace, add_picture(workspace, with_truth=True))
+    assert metrics_table(workspace).missed.tolist() == [True, False, False]
