@@ -9,13 +9,13 @@ from starlette.middleware import Middleware
 
 from epith_core.errors import EpithError
 from epith_core.ui.context import access, ask_for_name, reviewer, workspace
-from epith_core.ui.guard.middleware import Guard
-from epith_core.ui.preload import preload_in_background
-from epith_core.ui.routes import error_response, own_routes
-from epith_core.ui.sockets import send_without_delay
-from epith_core.ui.text import show_error
-from epith_core.ui.welcome import welcome
-from epith_core.workspace.worker import workers
+from epith_core.ui.server.guard.middleware import Guard
+from epith_core.ui.server.own_routes import error_response, own_routes
+from epith_core.ui.server.preload import preload_in_background
+from epith_core.ui.server.sockets import send_without_delay
+from epith_core.ui.server.welcome import welcome
+from epith_core.ui.widgets.text import show_error
+from epith_core.workspace.jobs.worker import workers
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.files.reading import read_mask
+from epith_core.masks.files.opening import read_mask
 from epith_core.masks.metrics import Confusion, confusion
 from epith_core.networks.shipped import SHIPPED_MODELS
 from epith_core.training.folders import data_folder, read_folder

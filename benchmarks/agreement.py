@@ -15,9 +15,9 @@ import torch
 
 from benchmarks.pictures import epith_mask
 from epith_core.geometry import Size
-from epith_core.images.colour import Pixels
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
+from epith_core.images.rgb import Pixels
 from epith_core.inference.predict import working_downsample
 from epith_core.inference.runner import Runner, fastest_runner
 from epith_core.inference.tiling import Tiling

@@ -12,7 +12,7 @@ import numpy as np
 from epith_core.geometry import Size
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.files.reading import read_mask
+from epith_core.masks.files.opening import read_mask
 from epith_core.masks.files.writing import mask_files
 from epith_core.masks.mask import count_differences
 from epith_core.masks.metrics import boundary_distances, confusion

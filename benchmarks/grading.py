@@ -19,7 +19,7 @@ from epith_core.grading.validation import FOUR_TIERS, cross_validate
 from epith_core.grading.verdict import figures
 from epith_core.masks.files.classes import ClassRoles
 from epith_core.scale import Scale
-from epith_core.workspace.grading.files import measure_file
+from epith_core.workspace.grading.file_measuring import measure_file
 from tests.grading.strips import random_strip
 
 DATA = Path(os.environ.get("EPITH_DATA", "../shared/data"))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from epith_core.geometry import Size
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 from epith_core.training.folders import data_folder
 
 PIECE_PX = 640

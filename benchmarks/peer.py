@@ -9,7 +9,7 @@ import torch
 from monai.inferers import sliding_window_inference
 from numpy.typing import NDArray
 
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 from epith_core.inference.device import PLAIN_CPU, Device
 from epith_core.inference.folding import folded
 from epith_core.networks.colour import network_input

@@ -16,7 +16,7 @@ from benchmarks.commands import SIZES, print_table
 from benchmarks.mosaic import tissue_mosaic
 from epith_core.geometry import Size
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import delete_image, image_ids
+from epith_core.workspace.images.library import delete_image, image_ids
 from tests.browser.review_page import READY
 from tests.browser.server import LAPTOP, Server, launch_chromium
 

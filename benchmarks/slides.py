@@ -24,9 +24,9 @@ from epith_core.training.folders import data_folder
 def epith_seconds(slide: Path) -> float:
     """Check, hash and copy the file, predict, clean up, and store both the probability and the mask."""
     from epith_core.workspace.home import Workspace
-    from epith_core.workspace.library import add_image, examine
+    from epith_core.workspace.images.library import add_image, examine
     from epith_core.workspace.models import current_model
-    from epith_core.workspace.predicting import predict_image, warm_up
+    from epith_core.workspace.predictions.outlining import predict_image, warm_up
 
     with tempfile.TemporaryDirectory() as home:
         os.environ["EPITH_HOME"] = home

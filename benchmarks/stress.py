@@ -31,14 +31,14 @@ from epith_core.workspace import jobs
 from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.library import add_image, examine, list_images
+from epith_core.workspace.images.originals import hash_of
 from epith_core.workspace.importing.job import queue_import
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.uploads import upload_folder
-from epith_core.workspace.library import add_image, examine, list_images
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import hash_of
-from epith_core.workspace.predicting import lacking_prediction, queue_prediction
-from epith_core.workspace.predictions import find_prediction
+from epith_core.workspace.predictions.cached import find_prediction
+from epith_core.workspace.predictions.outlining import lacking_prediction, queue_prediction
 from tests.browser.server import Server
 
 UPLOAD = Size(800, 600)

@@ -15,8 +15,8 @@ from sqlalchemy import select
 from epith_core.geometry import Size
 from epith_core.masks.mask import EPITHELIUM, PAINTED
 from epith_core.store.tables import Draft, Edit, Image
-from epith_core.workspace.drafts import Desk
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.readings.drafts import Desk
 from tests.browser.server import Server
 
 PICTURE = Size(2048, 1536)

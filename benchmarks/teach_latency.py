@@ -13,9 +13,9 @@ from benchmarks.viewer import NOTE_INPUT, report
 from epith_core.geometry import Size
 from epith_core.scale import Scale
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import add_image, examine
+from epith_core.workspace.images.library import add_image, examine
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predicting import predict_image
+from epith_core.workspace.predictions.outlining import predict_image
 from tests.browser.review_page import READY, ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium
 from tests.samples import write_png

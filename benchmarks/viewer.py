@@ -16,10 +16,10 @@ from epith_core.store.tables import Image
 from epith_core.training.folders import data_folder
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.images.library import add_image, delete_image, examine, image_ids
 from epith_core.workspace.models import current_model, find_model
-from epith_core.workspace.predicting import predict_image, queue_prediction
-from epith_core.workspace.predictions import find_prediction, predicted_mask
+from epith_core.workspace.predictions.cached import find_prediction, predicted_mask
+from epith_core.workspace.predictions.outlining import predict_image, queue_prediction
 from tests.browser.review_page import READY, ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium
 from tests.samples import write_png

@@ -1,6 +1,7 @@
 """How an image's pixels relate to microns, and to its mask's grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
@@ -11,12 +12,25 @@ FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL = 0.02, 16.0
 MAGNIFICATIONS = (2.5, 4.0, 5.0, 10.0, 20.0, 40.0, 60.0, 100.0)
 
 
+class ScaleOrigin(StrEnum):
+    TYPED = "typed"
+    METADATA = "metadata"
+    ESTIMATED = "estimated"
+    ASSUMED = "assumed"
+    """Nobody gave a scale and there is no estimate, so ×10 is taken."""
+    UNRECORDED = "unrecorded"
+    """Stored by a release that did not note where a scale came from."""
+
+
 @dataclass(frozen=True)
 class Scale:
-    """An image's calibration, or else the magnification that stands in for one."""
+    """What is known of the size of an image's pixels. Microns beat a magnification, which beats an estimate."""
 
     microns_per_pixel: float | None = None
     magnification: float | None = None
+    stated_by: ScaleOrigin = ScaleOrigin.TYPED
+    """Who gave the microns, or the magnification if there are none."""
+    estimated_microns_per_pixel: float | None = None
 
     def __post_init__(self) -> None:
         if self.magnification is not None and not self.magnification > 0:
@@ -29,9 +43,26 @@ class Scale:
 
     def overridden_by(self, typed: "Scale | None") -> "Scale":
         """Typed microns beat a file's own, which beat any magnification."""
-        if typed is None:
+        if typed is None or not typed.is_stated:
             return self
-        return Scale(typed.microns_per_pixel or self.microns_per_pixel, typed.magnification or self.magnification)
+        return replace(
+            self,
+            microns_per_pixel=typed.microns_per_pixel or self.microns_per_pixel,
+            magnification=typed.magnification or self.magnification,
+            stated_by=self.stated_by if self.is_calibrated and not typed.is_calibrated else typed.stated_by,
+        )
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether a person or the file gave microns or a magnification."""
+        return self.microns_per_pixel is not None or self.magnification is not None
+
+    @property
+    def origin(self) -> ScaleOrigin:
+        """Where `working_microns_per_pixel` comes from."""
+        if self.is_stated:
+            return ScaleOrigin(self.stated_by)
+        return ScaleOrigin.ASSUMED if self.estimated_microns_per_pixel is None else ScaleOrigin.ESTIMATED
 
     @property
     def is_calibrated(self) -> bool:
@@ -43,7 +74,9 @@ class Scale:
         """What inference and clean-up go by."""
         if self.microns_per_pixel is not None:
             return self.microns_per_pixel
-        return 10 / self.magnification if self.magnification else ASSUMED_MICRONS_PER_PIXEL
+        if self.magnification is not None:
+            return 10 / self.magnification
+        return self.estimated_microns_per_pixel or ASSUMED_MICRONS_PER_PIXEL
 
 
 def is_slide(size: Size) -> bool:

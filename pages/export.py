@@ -5,14 +5,14 @@ from functools import partial
 import streamlit as st
 
 from epith_core.ui.context import workspace
-from epith_core.ui.export_form import download_link, masks_form
-from epith_core.ui.filters import filter_bar
-from epith_core.ui.job_panel import job_panel
-from epith_core.ui.text import counted
+from epith_core.ui.exporting.export_form import download_link, masks_form
+from epith_core.ui.widgets.filters import filter_bar
+from epith_core.ui.widgets.job_panel import job_panel
+from epith_core.ui.widgets.text import counted
 from epith_core.workspace.exporting.downloads import EXPORT_KINDS, remove_dismissed
-from epith_core.workspace.exporting.measurements import queue_measurements
-from epith_core.workspace.exporting.table import metrics_csv
-from epith_core.workspace.library import image_ids
+from epith_core.workspace.exporting.measurements_csv import queue_measurements
+from epith_core.workspace.exporting.metrics_csv import metrics_csv
+from epith_core.workspace.images.library import image_ids
 
 remove_dismissed(workspace())
 total = len(image_ids(workspace()))

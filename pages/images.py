@@ -3,12 +3,12 @@
 import streamlit as st
 
 from epith_core.ui.context import workspace
-from epith_core.ui.filters import filter_bar
 from epith_core.ui.images.listing import image_list
-from epith_core.ui.import_form import import_form, sample_button
-from epith_core.ui.job_panel import job_panel, wait_for_new_jobs
-from epith_core.ui.outstanding import predict_button
-from epith_core.workspace.library import list_images
+from epith_core.ui.importing.import_form import import_form, sample_button
+from epith_core.ui.widgets.filters import filter_bar
+from epith_core.ui.widgets.job_panel import job_panel, wait_for_new_jobs
+from epith_core.ui.widgets.outstanding import predict_button
+from epith_core.workspace.images.library import list_images
 
 wait_for_new_jobs("import", "predict")
 has_images = bool(list_images(workspace(), limit=1))

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from epith_core.ui.context import workspace
-from epith_core.ui.job_panel import job_panel
-from epith_core.ui.metrics.labels import METRIC_LABELS
+from epith_core.ui.metrics.headings import METRIC_HEADINGS
 from epith_core.ui.metrics.per_image import per_image_table
 from epith_core.ui.metrics.summary import summary
-from epith_core.ui.outstanding import predict_button
-from epith_core.workspace.exporting.table import metrics_csv
+from epith_core.ui.widgets.job_panel import job_panel
+from epith_core.ui.widgets.outstanding import predict_button
+from epith_core.workspace.exporting.metrics_csv import metrics_csv
 from epith_core.workspace.report import evidence, metrics_table
 
 table = metrics_table(workspace())
@@ -25,7 +25,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "Group", ["By model", "By grade"], default="By model", required=True, label_visibility="collapsed"
     )
     metric = st.selectbox(
-        "Metric", list(METRIC_LABELS), format_func=METRIC_LABELS.__getitem__, label_visibility="collapsed", width=180
+        "Metric",
+        list(METRIC_HEADINGS),
+        format_func=METRIC_HEADINGS.__getitem__,
+        label_visibility="collapsed",
+        width=180,
     )
     st.space("stretch")
     predict_button()

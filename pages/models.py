@@ -3,12 +3,12 @@
 import streamlit as st
 
 from epith_core.ui.context import workspace
-from epith_core.ui.grading.training import grader_section
-from epith_core.ui.job_panel import job_panel
-from epith_core.ui.models.curves import curves
+from epith_core.ui.grading.grader_section import grader_section
 from epith_core.ui.models.model_upload import import_dialog
 from epith_core.ui.models.model_view import model_buttons, model_card, model_comparison
+from epith_core.ui.models.training_curves import curves
 from epith_core.ui.models.training_form import training_form
+from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.workspace.models import current_model, list_models
 
 outlines, grades = st.tabs(["Outlines", "CIN grades"], on_change="rerun")

@@ -2,15 +2,23 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
+import imagecodecs
+import numpy as np
 import pytest
+import tifffile
+from click.testing import CliRunner
 from hypothesis import settings
 
+from epith_core.cli import epith as root_command
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.library import list_images
+from epith_core.workspace.readings.truth import truth_mask
 from tests.postgresql import find_programs, running_postgresql
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
-ON_BOTH_DATABASES = ("store/*", "workspace/test_drafts.py", "workspace/test_jobs.py", "workspace/test_report.py")
+ON_BOTH_DATABASES = ("store/*", "readings/test_drafts.py", "jobs/test_jobs.py", "workspace/test_report.py")
 
 
 def pytest_generate_tests(metafunc):
@@ -60,9 +68,52 @@ def database_kind(request, monkeypatch):
 @pytest.fixture
 def workspace(tmp_path, monkeypatch, database_kind):
     """An empty workspace, which is also the one that commands use."""
-    from epith_core.workspace.home import Workspace
-
     monkeypatch.setenv("EPITH_HOME", str(tmp_path / "home"))
     opened = Workspace.open()
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def epith(workspace):
+    """Runs a command on the test's workspace, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(root_command, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def stored(workspace):
+    """The workspace's images, in the order of their import."""
+    return lambda: [row.image for row in list_images(workspace)]
+
+
+@pytest.fixture
+def truths(workspace, stored):
+    """Their truths as arrays, by name."""
+    return lambda: {image.name: mask.read() for image in stored() if (mask := truth_mask(workspace, image))}
+
+
+@pytest.fixture(scope="session")
+def slide(tmp_path_factory):
+    """A plain pink slide of 12,288 × 8,192 px at 0.25 µm/px, so its mask is 3,072 × 2,048."""
+    path = tmp_path_factory.mktemp("slides") / "slide.tiff"
+    tile = imagecodecs.jpeg8_encode(np.full((512, 512, 3), (230, 160, 200), np.uint8))
+    with tifffile.TiffWriter(path) as writer:
+        for step in (1, 8):
+            writer.write(
+                iter([tile] * (24 * 16 // step**2)),
+                shape=(8192 // step, 12288 // step, 3),
+                dtype="uint8",
+                tile=(512, 512),
+                compression="jpeg",
+                subfiletype=int(step > 1),
+                resolution=(40_000 / step,) * 2,
+                resolutionunit="centimeter",
+                metadata=None,
+            )
+    return path

@@ -5,7 +5,7 @@ import numpy as np
 
 from epith_core.masks.raster import Raster
 from epith_core.scale import Scale
-from epith_core.workspace.library import add_image, examine
+from epith_core.workspace.images.library import add_image, examine
 
 
 def tissue(width=320, height=240, seed=0):
@@ -27,12 +27,12 @@ def write_png(path, pixels):
     return path
 
 
-def add_picture(workspace, name="picture.png", *, width=320, height=240, seed=0, with_truth=False, mpp=None, **labels):
+def add_picture(workspace, name="picture.png", *, width=320, height=240, seed=0, with_truth=False, mpp=None, **details):
     pixels, band = tissue(width, height, seed)
     path = write_png(workspace.home.parent / "incoming" / "picture.png", pixels)
     truth = Raster.from_array(band) if with_truth else None
     candidate = examine(workspace, path, name, Scale(mpp))
-    return add_image(workspace, candidate, author="importer", batch="tests", truth=truth, **labels)
+    return add_image(workspace, candidate, author="importer", batch="tests", truth=truth, **details)
 
 
 def patch_of(size, box, selected, value):

@@ -22,9 +22,9 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--grade", multiple=True, type=click.Choice(list(map(str, Grade)), case_sensitive=False))
     @wraps(command)
     def filtered(search: str, status: tuple[str, ...], grade: tuple[str, ...], **options: Any) -> None:
-        from epith_core.store.images import ImageFilter, Status
+        from epith_core.store.images import ImageFilter, ImageStatus
 
-        command(wanted=ImageFilter(search, tuple(map(Status, status)), grade), **options)
+        command(wanted=ImageFilter(search, tuple(map(ImageStatus, status)), grade), **options)
 
     return filtered
 
@@ -40,7 +40,7 @@ def export() -> None:
 def metrics(file: Path, wanted: "ImageFilter") -> None:
     """A row for each image and model, with its grade and scores."""
     from epith_core.masks.files.writing import OutputFile
-    from epith_core.workspace.exporting.table import metrics_csv
+    from epith_core.workspace.exporting.metrics_csv import metrics_csv
     from epith_core.workspace.home import Workspace
 
     OutputFile(file.name, [metrics_csv(Workspace.open(), wanted)]).save_in(file.parent)
@@ -73,8 +73,8 @@ def masks(
     wanted: "ImageFilter",
 ) -> None:
     """Masks, QuPath outlines, overlay pictures, or a training set for nnU-Net."""
+    from epith_core.workspace.exporting.exporter import Export
     from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
-    from epith_core.workspace.exporting.running import Export
     from epith_core.workspace.home import Workspace
 
     chosen = Format(format_name or Format.AUTO)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from epith_core.cli.classes import class_options
+from epith_core.cli.class_options import class_options
 from epith_core.cli.console import finish, mpp_option, progress_bar
 from epith_core.cli.exporting import filter_options
 from epith_core.masks.files.classes import ClassRoles
@@ -27,26 +27,26 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
 
     What is not measurable or left out is reported on standard error.
     """
-    from epith_core.grading.measurements import Status
+    from epith_core.grading.measurements import PieceStatus
     from epith_core.grading.table import COLUMNS, rows
     from epith_core.scale import Scale
     from epith_core.workspace.exporting.spreadsheet import write_rows
-    from epith_core.workspace.grading.files import measure_file
+    from epith_core.workspace.grading.file_measuring import measure_file
 
     with progress_bar("Measuring") as report:
         pieces, scale = measure_file(image, mask, Scale(mpp), roles, report)
     if linings:
         pieces = [piece.with_linings() for piece in pieces]
     table = list(rows(image.name, pieces, scale.microns_per_pixel))
-    write_rows(sys.stdout, [COLUMNS, *(row.values() for row in table if row["status"] == Status.MEASURED)], "\n")
+    write_rows(sys.stdout, [COLUMNS, *(row.values() for row in table if row["status"] == PieceStatus.MEASURED)], "\n")
 
     notes = [] if pieces else [f"{mask.name} marks no epithelium to measure."]
     for piece in pieces:
         place = f"Piece {piece.number}, at x={piece.anchor[0]} y={piece.anchor[1]}"
-        if piece.status != Status.MEASURED:
-            notes.append(f"{place}: {piece.status}{' (see --linings)' * (piece.status == Status.LINING)}.")
+        if piece.status != PieceStatus.MEASURED:
+            notes.append(f"{place}: {piece.status}{' (see --linings)' * (piece.status == PieceStatus.LINING)}.")
             continue
-        missing = Counter(segment.status for segment in piece.segments if segment.status != Status.MEASURED)
+        missing = Counter(segment.status for segment in piece.segments if segment.status != PieceStatus.MEASURED)
         notes += [f"{place}, {count} of {len(piece.segments)} segments: {why}." for why, count in missing.items()]
     if not scale.is_calibrated:
         notes.append(f"{image.name} has no scale, so lengths are in pixels only (see --mpp).")
@@ -79,7 +79,7 @@ def train_grader() -> None:
 @filter_options
 def measurements(file: Path, wanted: "ImageFilter") -> None:
     """A row for each segment of epithelium, with its thickness and nuclear measures."""
-    from epith_core.workspace.exporting.measurements import export_measurements
+    from epith_core.workspace.exporting.measurements_csv import export_measurements
     from epith_core.workspace.home import Workspace
 
     with progress_bar("Measuring") as report:

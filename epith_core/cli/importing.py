@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from epith_core.cli.classes import class_options
+from epith_core.cli.class_options import class_options
 from epith_core.cli.console import finish, mpp_option, progress_bar
 from epith_core.masks.files.classes import ClassRoles
 
 if TYPE_CHECKING:
-    from epith_core.workspace.importing.preview import Preview
+    from epith_core.workspace.importing.preview import ImportPreview
 
 EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -60,11 +60,11 @@ def import_(
         raise click.UsageError("Name the files or folders to import.")
     from epith_core.scale import Scale
     from epith_core.workspace.home import Workspace
+    from epith_core.workspace.importing.importer import Import
     from epith_core.workspace.importing.pairing import plan_import
     from epith_core.workspace.importing.preview import preview_import
     from epith_core.workspace.importing.request import ImportRequest
-    from epith_core.workspace.importing.running import Import
-    from epith_core.workspace.people import default_reviewer
+    from epith_core.workspace.readings.people import default_reviewer
 
     request = ImportRequest(paths, masks, ignore, labels, Scale(mpp, magnification), case, roles, complete, in_place)
     workspace = Workspace.open()
@@ -81,10 +81,10 @@ def import_(
     return finish(outcome.failures)
 
 
-def _show(preview: "Preview", given: ClassRoles) -> None:
+def _show(preview: "ImportPreview", given: ClassRoles) -> None:
     for pairing in preview.pairings:
-        masks, labels = (path.name for path in pairing.masks.values()), pairing.labels
-        cells = [pairing.name, " + ".join(masks), labels.grade, labels.case, labels.microns_per_pixel]
+        masks, details = (path.name for path in pairing.masks.values()), pairing.details
+        cells = [pairing.name, " + ".join(masks), details.grade, details.case, details.microns_per_pixel]
         click.echo("\t".join(str(cell or "-") for cell in cells))
     roles = given.completed(preview.classes)
     for name in preview.files_by_class:

@@ -14,10 +14,10 @@ scheduler_option = click.option(
 @scheduler_option
 def predict(model: str | None, scheduler: str | None) -> None:
     """Predict every image in the workspace that lacks a prediction, and log metrics where there is a truth."""
-    from epith_core.workspace.cluster import predict_on_cluster
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import choose_model
-    from epith_core.workspace.predicting import lacking_prediction, predict_images
+    from epith_core.workspace.predictions.cluster import predict_on_cluster
+    from epith_core.workspace.predictions.outlining import lacking_prediction, predict_images
 
     workspace = Workspace.open()
     chosen = choose_model(workspace, model)

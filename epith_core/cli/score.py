@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from epith_core.cli.classes import class_options
+from epith_core.cli.class_options import class_options
 from epith_core.masks.files.classes import ClassRoles
 
 FILE = click.Path(path_type=Path)
@@ -22,6 +22,6 @@ def score(
     predicted: Path, truth: Path, ignore: Path | None, image: Path | None, roles: ClassRoles, partial: bool
 ) -> None:
     """Compare two masks, or sets of outlines, and print their metrics as JSON. An undefined one is null."""
-    from epith_core.workspace.comparing import compare_files
+    from epith_core.workspace.metrics.file_scores import compare_files
 
     click.echo(json.dumps(compare_files(predicted, truth, ignore, image, roles, complete=not partial), indent=2))

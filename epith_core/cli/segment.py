@@ -56,7 +56,7 @@ def segment(
     stems = list(zip(images, unique_stems(path.name for path in images), strict=True))
     with progress_bar("Segmenting") as report:
         if scheduler:
-            from epith_core.workspace.cluster import segment_on_cluster
+            from epith_core.workspace.predictions.cluster import segment_on_cluster
 
             done, failures = segment_on_cluster(scheduler, stems, options, report)
         else:

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from epith_core.grading.curves import (
     Flags,
-    Points,
+    PointArray,
     Values,
     distances_along,
     interpolated,
@@ -15,7 +15,7 @@ from epith_core.grading.curves import (
     smoothed,
     tangents,
 )
-from epith_core.grading.shape import INSIDE, OUTSIDE, UNSEEN, Shape
+from epith_core.grading.piece_shape import INSIDE, OUTSIDE, UNSEEN, PieceShape
 from epith_core.grading.skeleton import RoughAxis
 
 # Lengths are in local thicknesses, so that nothing here depends on the magnification.
@@ -36,9 +36,9 @@ ROUNDS = 3
 class Chords:
     """Lines across the epithelium, in image pixels. Left and right are as seen walking along the axis."""
 
-    axis: Points
-    left: Points
-    right: Points
+    axis: PointArray
+    left: PointArray
+    right: PointArray
     cut_off: Flags
     """It leaves the image, or the known part of the mask, before it leaves the epithelium."""
     branching: Flags
@@ -60,7 +60,7 @@ class Chords:
 
 @dataclass(frozen=True)
 class Axis:
-    points: Points
+    points: PointArray
     """From end to end."""
     body: Chords
     """Without the rounded or slanted ends, where a chord is no thickness."""
@@ -68,7 +68,7 @@ class Axis:
     """Whether the strip runs out of view at its start, and at its end."""
 
 
-def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
+def find_axis(shape: PieceShape, rough: RoughAxis) -> Axis | None:
     points, widths = rough.points, rough.widths
     for _ in range(ROUNDS):
         points, widths = _evenly(points, widths)
@@ -91,7 +91,7 @@ def find_axis(shape: Shape, rough: RoughAxis) -> Axis | None:
     return axis
 
 
-def _evenly(points: Points, widths: Values) -> tuple[Points, Values]:
+def _evenly(points: PointArray, widths: Values) -> tuple[PointArray, Values]:
     """The same number of points to each local thickness."""
     widths = np.maximum(widths, np.median(widths) / 2)
     along = np.append(0, (np.diff(distances_along(points)) / widths[1:]).cumsum())
@@ -100,14 +100,14 @@ def _evenly(points: Points, widths: Values) -> tuple[Points, Values]:
     return interpolated(points, along, wanted), widths
 
 
-def _smooth(points: Points, widths: Values) -> Points:
+def _smooth(points: PointArray, widths: Values) -> PointArray:
     """The more the points wiggle, as over rete ridges, the smoother the axis, and the straighter its ends."""
     sigma = SMOOTHING * CHORDS_PER_THICKNESS
     wiggle = float(np.mean(((points - smoothed(points, sigma, LEAST_STIFFNESS)) ** 2).sum(axis=1) / widths**2))
     return smoothed(points, sigma * (1 + WIGGLE_SMOOTHING * wiggle**0.5), LEAST_STIFFNESS + WIGGLE_STIFFNESS * wiggle)
 
 
-def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Values, list[bool]]:
+def _extended(shape: PieceShape, points: PointArray, widths: Values) -> tuple[PointArray, Values, list[bool]]:
     steps = np.arange(1, LONGEST_EXTENSION * CHORDS_PER_THICKNESS) / CHORDS_PER_THICKNESS
     directions, ends, open_ends = tangents(points), [], []
     for end, sign in ((0, -1), (-1, 1)):
@@ -120,7 +120,7 @@ def _extended(shape: Shape, points: Points, widths: Values) -> tuple[Points, Val
     return np.vstack([before[::-1], points, after]), np.pad(widths, (len(before), len(after)), "edge"), open_ends
 
 
-def _chords(shape: Shape, points: Points, widths: Values) -> Chords:
+def _chords(shape: PieceShape, points: PointArray, widths: Values) -> Chords:
     leftwards = tangents(points)[:, ::-1] * (1, -1) * (REACH * widths)[:, None]
     # Where the axis cuts a corner, the chord is that of the nearest epithelium.
     nudges = np.array(sorted(np.linspace(-0.25, 0.25, 17), key=abs))
@@ -133,7 +133,7 @@ def _chords(shape: Shape, points: Points, widths: Values) -> Chords:
     return Chords(points, left, right, cut_off, branching & ~cut_off)
 
 
-def _edges(shape: Shape, starts: Points, rays: Points) -> tuple[Points, Values]:
+def _edges(shape: PieceShape, starts: PointArray, rays: PointArray) -> tuple[PointArray, Values]:
     """Where each ray first leaves the piece, and what it meets there."""
     shares = np.arange(SAMPLES + 1) / SAMPLES
     is_out = shape.at(starts + shares[:, None, None] * rays) != INSIDE

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.float64]
+PointArray = NDArray[np.float64]
 Values = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-def distances_along(points: Points) -> Values:
+def distances_along(points: PointArray) -> Values:
     return np.append(0.0, np.hypot(*np.diff(points, axis=0).T).cumsum())
 
 
@@ -16,12 +16,12 @@ def interpolated(rows: NDArray[np.float64], known_at: Values, wanted_at: Values)
     return np.column_stack([np.interp(wanted_at, known_at, column) for column in rows.T])
 
 
-def tangents(points: Points) -> Points:
+def tangents(points: PointArray) -> PointArray:
     steps = np.gradient(points, axis=0)
     return np.asarray(steps / np.maximum(np.hypot(*steps.T), 1e-9)[:, None])
 
 
-def smoothed(points: Points, sigma_points: float, stiffness: float) -> Points:
+def smoothed(points: PointArray, sigma_points: float, stiffness: float) -> PointArray:
     """A parabola is fitted around each point, so a bend keeps its radius and an end keeps its direction.
 
     `stiffness` holds back the parabola's bend, which matters most at the ends.

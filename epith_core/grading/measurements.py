@@ -6,17 +6,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from epith_core.grading.curves import Points
+from epith_core.grading.curves import PointArray
 
 MEASURING_VERSION = 1
 """Raise it when a measurement changes: cached ones are then made again, and graders must be trained again."""
 THIRDS = ("lower", "middle", "upper")
 BANDS = 12
 
-Point = tuple[int, int]
+PixelPosition = tuple[int, int]
 
 
-class Status(StrEnum):
+class PieceStatus(StrEnum):
     MEASURED = "measured"
     EXCLUDED = "excluded by the reviewer"
     LINING = "left out: single-layered lining"
@@ -60,9 +60,9 @@ class Segment:
     """`base[i]` and `surface[i]` are the ends of a chord, in image pixels. If not measurable, it has no numbers."""
 
     number: int
-    status: Status
-    base: Points
-    surface: Points
+    status: PieceStatus
+    base: PointArray
+    surface: PointArray
     length_px: float
     chords_px: tuple[float, ...] = ()
     """The mean, least and greatest thickness."""
@@ -71,18 +71,18 @@ class Segment:
     """In each of `BANDS` bands. Like the thirds, they go from the base to the surface."""
 
     @property
-    def outline(self) -> Points:
+    def outline(self) -> PointArray:
         return np.vstack([self.base, self.surface[::-1]])
 
-    def point_at(self, height: float) -> Point:
+    def point_at(self, height: float) -> PixelPosition:
         x, y = self.line_at(height)[len(self.base) // 2]
         return int(x), int(y)
 
-    def line_at(self, height: float) -> Points:
+    def line_at(self, height: float) -> PointArray:
         """The line at that share of the way from the base to the surface."""
         return self.base + height * (self.surface - self.base)
 
-    def bands(self) -> list[Points]:
+    def bands(self) -> list[PointArray]:
         lines = [self.line_at(band / BANDS) for band in range(BANDS + 1)]
         return [np.vstack([lower, upper[::-1]]) for lower, upper in pairwise(lines)]
 
@@ -96,24 +96,24 @@ class Piece:
     """A connected area of epithelium. One that is not measurable has no axis and no segments."""
 
     number: int
-    status: Status
-    anchor: Point
+    status: PieceStatus
+    anchor: PixelPosition
     """An image pixel deep inside it."""
-    outline: Points
-    axis: Points
+    outline: PointArray
+    axis: PointArray
     segments: tuple[Segment, ...] = ()
     basal_evidence: BasalEvidence | None = None
 
     @property
     def counted(self) -> list[Segment]:
         """The segments that are exported, that train and that vote."""
-        return [segment for segment in self.segments if self.status_of(segment) == Status.MEASURED]
+        return [segment for segment in self.segments if self.status_of(segment) == PieceStatus.MEASURED]
 
-    def status_of(self, segment: Segment) -> Status:
-        return segment.status if self.status == Status.MEASURED else self.status
+    def status_of(self, segment: Segment) -> PieceStatus:
+        return segment.status if self.status == PieceStatus.MEASURED else self.status
 
     def with_linings(self) -> "Piece":
-        kept = {Status.LINING: Status.MEASURED}
+        kept = {PieceStatus.LINING: PieceStatus.MEASURED}
         segments = tuple(replace(each, status=kept.get(each.status, each.status)) for each in self.segments)
         return replace(self, status=kept.get(self.status, self.status), segments=segments)
 

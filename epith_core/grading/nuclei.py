@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from epith_core.grading.curves import Flags, Points
+from epith_core.grading.curves import Flags, PointArray
 from epith_core.grading.stains import Map
 
 CHROMATIN_UM = 0.9
@@ -20,7 +20,7 @@ LEAST_SPACING_UM = 3.0
 @dataclass(frozen=True)
 class Nuclei:
     pixels: Flags
-    centres: Points
+    centres: PointArray
     """As x and y in the array."""
 
 

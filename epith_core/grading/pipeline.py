@@ -13,10 +13,10 @@ import numpy as np
 from epith_core.geometry import Box
 from epith_core.grading.axis import Axis, Chords, find_axis
 from epith_core.grading.curves import distances_along, interpolated
-from epith_core.grading.features import Specimen, examined
-from epith_core.grading.measurements import BasalEvidence, Piece, Segment, Status
+from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, Segment
+from epith_core.grading.piece_shape import PieceShape
 from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma, without_linings
-from epith_core.grading.shape import Shape
+from epith_core.grading.segment_features import Specimen, examined
 from epith_core.grading.skeleton import rough_axis
 from epith_core.grading.stains import Stains
 from epith_core.grading.surroundings import Surroundings
@@ -65,16 +65,16 @@ def measure(
     pieces = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
         for number, index in enumerate(order, 1):
-            shape = Shape.cut_out(found.one(index), found.box(index), unseen, mask_downsample)
+            shape = PieceShape.cut_out(found.one(index), found.box(index), unseen, mask_downsample)
             pieces.append(_piece(number, specimen, shape, found.box(index), threads))
             progress(float(shares[number - 1]))
     return pieces
 
 
-def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: Executor) -> Piece:
+def _piece(number: int, specimen: Specimen, shape: PieceShape, bounds: Box, threads: Executor) -> Piece:
     bare = Piece(number, _why_no_axis(shape, specimen.microns_per_pixel), shape.anchor, shape.outline, NO_POINTS)
     if shape.longest_hole_share > RING_HOLE_LENGTH:
-        return replace(bare, status=Status.RING)
+        return replace(bare, status=PieceStatus.RING)
     surroundings = Surroundings.of(
         specimen.image,
         specimen.stains,
@@ -92,31 +92,31 @@ def _piece(number: int, specimen: Specimen, shape: Shape, bounds: Box, threads: 
     if not _is_strip(axis, shape, on_stroma=left_is_basal is not None):
         return bare
     segments = tuple(threads.map(partial(examined, specimen), _cut(axis.body, specimen)))
-    measured = [segment for segment in segments if segment.status == Status.MEASURED]
+    measured = [segment for segment in segments if segment.status == PieceStatus.MEASURED]
     if not measured:
         return replace(bare, status=Counter(segment.status for segment in segments).most_common(1)[0][0])
     evidence = BasalEvidence.STROMA
     if left_is_basal is None:
         left_is_basal, evidence = side_by_nuclei(measured)
-    status = Status.LINING if is_lining(measured, specimen.microns_per_pixel) else Status.MEASURED
-    if status == Status.MEASURED:
+    status = PieceStatus.LINING if is_lining(measured, specimen.microns_per_pixel) else PieceStatus.MEASURED
+    if status == PieceStatus.MEASURED:
         segments = without_linings(segments, specimen.microns_per_pixel)
     piece = replace(bare, status=status, axis=axis.points, segments=segments, basal_evidence=evidence)
     return piece if left_is_basal else piece.flipped()
 
 
-def _why_no_axis(shape: Shape, microns_per_pixel: float) -> Status:
+def _why_no_axis(shape: PieceShape, microns_per_pixel: float) -> PieceStatus:
     holes = np.count_nonzero(shape.hole_shares > NOTABLE_HOLE_SHARE)
     if holes > 1:
-        return Status.TANGENTIAL
+        return PieceStatus.TANGENTIAL
     if shape.hole_shares.sum() > HOLLOW_SHARE / 3:
-        return Status.RING
+        return PieceStatus.RING
     if shape.runs_out_of_view:
-        return Status.CUT_OFF
-    return Status.ISLAND if shape.area_px * microns_per_pixel**2 <= LARGEST_ISLAND_UM2 else Status.TANGENTIAL
+        return PieceStatus.CUT_OFF
+    return PieceStatus.ISLAND if shape.area_px * microns_per_pixel**2 <= LARGEST_ISLAND_UM2 else PieceStatus.TANGENTIAL
 
 
-def _is_strip(axis: Axis, shape: Shape, on_stroma: bool) -> bool:
+def _is_strip(axis: Axis, shape: PieceShape, on_stroma: bool) -> bool:
     """With stroma on one side and glass on the other, a short or uneven piece is still a strip. Otherwise not."""
     lengths = axis.body.lengths[axis.body.whole]
     least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[sum(axis.open_ends)]
@@ -145,9 +145,9 @@ def _cut(body: Chords, specimen: Specimen) -> list[Segment]:
         base, surface = interpolated(body.left, along, at), interpolated(body.right, along, at)
         cut_off, branching = (np.interp(at, along, flags) > 0 for flags in (body.cut_off, body.branching))
         lengths = np.hypot(*(surface - base).T)[~cut_off & ~branching]
-        segment = Segment(number, Status.MEASURED, base, surface, stop - start)
+        segment = Segment(number, PieceStatus.MEASURED, base, surface, stop - start)
         if len(lengths) < LEAST_WHOLE_CHORDS * len(at) or _chords_cross(segment):
-            segments.append(replace(segment, status=Status.CUT_OFF if cut_off.any() else Status.TANGENTIAL))
+            segments.append(replace(segment, status=PieceStatus.CUT_OFF if cut_off.any() else PieceStatus.TANGENTIAL))
         else:
             segments.append(replace(segment, chords_px=(lengths.mean(), lengths.min(), lengths.max())))
     return segments

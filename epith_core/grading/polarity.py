@@ -8,7 +8,7 @@ import numpy as np
 
 from epith_core.grading.axis import Chords
 from epith_core.grading.curves import Values
-from epith_core.grading.measurements import BANDS, BasalEvidence, Segment, Status
+from epith_core.grading.measurements import BANDS, BasalEvidence, PieceStatus, Segment
 from epith_core.grading.surroundings import Surroundings
 
 CLEAR_DIFFERENCE = 0.2
@@ -61,7 +61,7 @@ def without_linings(segments: Sequence[Segment], microns_per_pixel: float) -> tu
     """At a squamocolumnar junction, one piece holds both kinds of epithelium."""
     thin_px = max(segment.chords_px[0] for segment in segments if segment.thirds) / 2
     return tuple(
-        replace(each, status=Status.LINING)
+        replace(each, status=PieceStatus.LINING)
         if each.thirds and each.chords_px[0] < thin_px and is_lining([each], microns_per_pixel)
         else each
         for each in segments

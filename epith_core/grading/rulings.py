@@ -8,12 +8,12 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from epith_core.grading.measurements import BasalEvidence, Piece, Point, Segment, Status
+from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, PixelPosition, Segment
 
 OUTLINE_TOLERANCE_PX = 2
 
 
-class Kind(StrEnum):
+class RulingKind(StrEnum):
     EXCLUDE_PIECE = "exclude-piece"
     INCLUDE_PIECE = "include-piece"
     EXCLUDE_SEGMENT = "exclude-segment"
@@ -24,25 +24,27 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Ruling:
-    kind: Kind
-    point: Point
+    kind: RulingKind
+    point: PixelPosition
 
 
 def piece_toggled(piece: Piece) -> Ruling:
-    return Ruling(Kind.EXCLUDE_PIECE if piece.status == Status.MEASURED else Kind.INCLUDE_PIECE, piece.anchor)
+    return Ruling(
+        RulingKind.EXCLUDE_PIECE if piece.status == PieceStatus.MEASURED else RulingKind.INCLUDE_PIECE, piece.anchor
+    )
 
 
 def segment_toggled(segment: Segment) -> Ruling:
-    kind = Kind.EXCLUDE_SEGMENT if segment.status == Status.MEASURED else Kind.INCLUDE_SEGMENT
+    kind = RulingKind.EXCLUDE_SEGMENT if segment.status == PieceStatus.MEASURED else RulingKind.INCLUDE_SEGMENT
     return Ruling(kind, segment.point_at(0.5))
 
 
 def base_flipped(piece: Piece) -> Ruling:
     measurable = [segment for segment in piece.segments if segment.thirds]
-    return Ruling(Kind.BASE, measurable[len(measurable) // 2].point_at(0.8))
+    return Ruling(RulingKind.BASE, measurable[len(measurable) // 2].point_at(0.8))
 
 
-def piece_at(pieces: Sequence[Piece], point: Point) -> Piece | None:
+def piece_at(pieces: Sequence[Piece], point: PixelPosition) -> Piece | None:
     """The smallest whose outline holds the point, as one piece may lie in the hole of another."""
     holding = [
         piece
@@ -63,9 +65,11 @@ def with_rulings(pieces: Sequence[Piece], rulings: Iterable[Ruling]) -> list[Pie
 
 
 def _applied(piece: Piece, ruling: Ruling) -> Piece:
-    if ruling.kind in (Kind.EXCLUDE_PIECE, Kind.INCLUDE_PIECE):
-        return replace(piece, status=Status.EXCLUDED if ruling.kind == Kind.EXCLUDE_PIECE else Status.MEASURED)
-    if ruling.kind == Kind.BASE:
+    if ruling.kind in (RulingKind.EXCLUDE_PIECE, RulingKind.INCLUDE_PIECE):
+        return replace(
+            piece, status=PieceStatus.EXCLUDED if ruling.kind == RulingKind.EXCLUDE_PIECE else PieceStatus.MEASURED
+        )
+    if ruling.kind == RulingKind.BASE:
         to_base, to_surface = (
             min(np.hypot(*(segment.line_at(height) - ruling.point).T).min() for segment in piece.segments)
             for height in (0.2, 0.8)
@@ -74,5 +78,7 @@ def _applied(piece: Piece, ruling: Ruling) -> Piece:
     nearest = min(piece.segments, key=lambda segment: math.dist(segment.point_at(0.5), ruling.point))
     if not nearest.thirds:
         return piece
-    changed = replace(nearest, status=Status.EXCLUDED if ruling.kind == Kind.EXCLUDE_SEGMENT else Status.MEASURED)
+    changed = replace(
+        nearest, status=PieceStatus.EXCLUDED if ruling.kind == RulingKind.EXCLUDE_SEGMENT else PieceStatus.MEASURED
+    )
     return replace(piece, segments=tuple(changed if each is nearest else each for each in piece.segments))

@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 from skimage.morphology import skeletonize
 
-from epith_core.grading.curves import Flags, Points, Values, distances_along
-from epith_core.grading.shape import INSIDE, UNSEEN, Shape
+from epith_core.grading.curves import Flags, PointArray, Values, distances_along
+from epith_core.grading.piece_shape import INSIDE, UNSEEN, PieceShape
 from epith_core.grading.surroundings import Surroundings
 from epith_core.masks.raster import Bytes2D
 
@@ -28,11 +28,11 @@ SPUR_LENGTH = 5.0
 class RoughAxis:
     """In image pixels."""
 
-    points: Points
+    points: PointArray
     widths: Values
 
 
-def rough_axis(shape: Shape, surroundings: Surroundings) -> RoughAxis | None:
+def rough_axis(shape: PieceShape, surroundings: Surroundings) -> RoughAxis | None:
     step = _step(shape.cells)
     inside = _reduced(shape.cells[1:-1, 1:-1] == INSIDE, step)
     # Carried on past the image's edge, a strip keeps its skeleton from forking into the corners there.
@@ -75,7 +75,7 @@ def _reduced(pixels: Flags, step: int) -> Bytes2D:
     return np.asarray(cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA) > 127, np.uint8)
 
 
-def _carried(shape: Shape, inside: Bytes2D, step: int, margin: int) -> Bytes2D:
+def _carried(shape: PieceShape, inside: Bytes2D, step: int, margin: int) -> Bytes2D:
     """With a margin, which the piece crosses wherever it runs out of view."""
     rows, columns = (
         np.r_[0, np.minimum(np.arange(count) * step + step // 2 + 1, side - 2), side - 1]
@@ -124,7 +124,7 @@ def _heaviest_path(rows: NDArray[np.intp], columns: NDArray[np.intp], weights: V
     return np.array(path)
 
 
-def _spur(points: Points, radii: Values) -> int:
+def _spur(points: PointArray, radii: Values) -> int:
     """How many of the first points lead into a corner or a rete ridge, not along the strip."""
     body = np.minimum(radii, np.percentile(radii, 70))
     is_spur = (distances_along(points) <= SPUR_LENGTH * (body - radii[0])) & (radii[0] < 0.7 * body)

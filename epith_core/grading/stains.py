@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.color import hed_from_rgb
 
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 from epith_core.images.source import ImageSource
 
 Map = NDArray[np.float32]

@@ -12,7 +12,7 @@ import numpy as np
 from epith_core.errors import InputError
 from epith_core.grading.classifier import FEATURE_COUNT, Grader
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import MEASURING_VERSION, BasalEvidence, Piece, Segment, Status, Third
+from epith_core.grading.measurements import MEASURING_VERSION, BasalEvidence, Piece, PieceStatus, Segment, Third
 from epith_core.grading.validation import Validation
 
 GRADER_FORMAT = 1
@@ -65,13 +65,15 @@ def _to_bytes(fields: object) -> bytes:
 def _piece(number: int, status: str, anchor: Any, outline: Any, axis: Any, segments: Any, basal_evidence: Any) -> Piece:
     parts = tuple(_segment(**fields) for fields in segments)
     evidence = basal_evidence and BasalEvidence(basal_evidence)
-    return Piece(number, Status(status), tuple(anchor), np.array(outline), np.reshape(axis, (-1, 2)), parts, evidence)
+    return Piece(
+        number, PieceStatus(status), tuple(anchor), np.array(outline), np.reshape(axis, (-1, 2)), parts, evidence
+    )
 
 
 def _segment(number: int, status: str, base: Any, surface: Any, length_px: float, **measures: Any) -> Segment:
     measures["thirds"] = [Third(**fields) for fields in measures["thirds"]]
     numbers = {name: tuple(values) for name, values in measures.items()}
-    return Segment(number, Status(status), np.array(base), np.array(surface), length_px, **numbers)
+    return Segment(number, PieceStatus(status), np.array(base), np.array(surface), length_px, **numbers)
 
 
 def _validation(scale: Any, confusion: Any, cases: Any, cases_won: int, cases_lost: int) -> Validation:

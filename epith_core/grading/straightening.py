@@ -9,7 +9,7 @@ import numpy as np
 from epith_core.geometry import Box
 from epith_core.grading.curves import interpolated
 from epith_core.grading.measurements import Segment
-from epith_core.images.colour import WHITE, Pixels
+from epith_core.images.rgb import WHITE, Pixels
 from epith_core.images.source import ImageSource
 
 

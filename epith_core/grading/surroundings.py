@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box
-from epith_core.grading.curves import Points, Values
+from epith_core.grading.curves import PointArray, Values
 from epith_core.grading.stains import Map, Stains
 from epith_core.images.source import ImageSource
 from epith_core.masks.raster import Raster
@@ -49,17 +49,17 @@ class Surroundings:
         tissue[epithelium] = np.nan
         return cls(np.pad(tissue, 1, constant_values=np.nan), np.pad(distances, 1, "edge"), box, downsample, microns)
 
-    def distance_to_glass(self, points: Points) -> Values:
+    def distance_to_glass(self, points: PointArray) -> Values:
         return self._at(self.glass_distances, points)
 
-    def tissue_beyond(self, edge: Points, outwards: Points) -> float | None:
+    def tissue_beyond(self, edge: PointArray, outwards: PointArray) -> float | None:
         """The share of tissue in the band outside an edge; None if none of that band is in view."""
         steps = np.linspace(0.04, 1, 24)[:, None, None] ** 1.5 * REACH_UM / self.microns_per_pixel
         shares = self._at(self.tissue, edge + steps * outwards)
         in_view = shares[~np.isnan(shares)]
         return float(in_view.mean()) if len(in_view) > 0.02 * shares.size else None
 
-    def _at(self, values: Map, points: Points) -> NDArray[np.float64]:
+    def _at(self, values: Map, points: PointArray) -> NDArray[np.float64]:
         cells = np.floor(points / self.downsample - self.box[:2]).astype(np.intp) + 1
         rows, columns = cells[..., 1].clip(0, values.shape[0] - 1), cells[..., 0].clip(0, values.shape[1] - 1)
         return np.asarray(values[rows, columns], np.float64)

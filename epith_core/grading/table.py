@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from epith_core.grading.measurements import THIRDS, Piece, Segment, Status, Third
+from epith_core.grading.measurements import THIRDS, Piece, PieceStatus, Segment, Third
 
 Cell = str | int | float | None
 
@@ -32,7 +32,7 @@ def rows(image_name: str, pieces: Sequence[Piece], microns_per_pixel: float | No
             yield _row(image_name, piece.number, None, piece.status, *piece.anchor)
         for segment in piece.segments:
             status = piece.status_of(segment)
-            numbers = _numbers(piece, segment, scale) if status == Status.MEASURED else []
+            numbers = _numbers(piece, segment, scale) if status == PieceStatus.MEASURED else []
             yield _row(image_name, piece.number, segment.number, status, *segment.point_at(0.5), *numbers)
 
 

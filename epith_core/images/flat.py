@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from epith_core.geometry import Size
-from epith_core.images.colour import WHITE, Encoding, Pixels
 from epith_core.images.levels import Level, SequentialLevel, upright
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
+from epith_core.images.rgb import WHITE, Encoding, Pixels
 from epith_core.scale import is_slide
 
 BAND_PIXELS = 1_000_000

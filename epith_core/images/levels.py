@@ -11,7 +11,7 @@ import numpy as np
 
 from epith_core.errors import StorageError
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 
 BLOCK = Size(512, 512)
 CACHED_PIXELS = 8_000_000

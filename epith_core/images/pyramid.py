@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import WHITE, Pixels
 from epith_core.images.levels import ArrayLevel, Level
 from epith_core.images.refusals import refusing
+from epith_core.images.rgb import WHITE, Pixels
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL, MAGNIFICATIONS
 
 LEVEL_TOLERANCE = 1.01

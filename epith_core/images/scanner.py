@@ -11,10 +11,10 @@ import numpy as np
 import openslide
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import Encoding, Pixels
 from epith_core.images.levels import BlockLevel, level_downsample
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import check_size
+from epith_core.images.rgb import Encoding, Pixels
 
 DICOM_HEADER_BYTES = 65_536
 

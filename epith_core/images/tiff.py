@@ -16,11 +16,11 @@ from defusedxml import ElementTree
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import WHITE, Encoding, Pixels
 from epith_core.images.flat import vips_level
 from epith_core.images.levels import IN_MEMORY_PIXELS, BlockLevel, Level, SequentialLevel, level_downsample, upright
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
+from epith_core.images.rgb import WHITE, Encoding, Pixels
 from epith_core.images.tiff_scale import stated_magnification, stated_microns_per_pixel
 
 PHOTOMETRIC, COMPRESSION = tifffile.PHOTOMETRIC, tifffile.COMPRESSION

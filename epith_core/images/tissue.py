@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import WHITE, Pixels
+from epith_core.images.rgb import WHITE, Pixels
 from epith_core.images.source import ImageSource
 
 CELL_MICRONS = 8.0
@@ -27,17 +27,17 @@ WIDEST_LUMEN_MICRONS = 320.0
 RIM_MICRONS = 16.0
 LARGEST_DUST_UM2 = 4000.0
 
-Cells = NDArray[np.uint8]
+CellGrid = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
 class Tissue:
     """1 for tissue, in cells of `downsample` image pixels."""
 
-    cells: Cells
+    cells: CellGrid
     downsample: float
 
-    def read(self, box: Box, downsample: float) -> Cells:
+    def read(self, box: Box, downsample: float) -> CellGrid:
         """`box` is in the image's grid of that downsample; each of its cells takes what lies at its centre."""
         ratio = downsample / self.downsample
         rows = ((np.arange(box.top, box.bottom) + 0.5) * ratio).astype(np.intp)
@@ -84,12 +84,12 @@ def _signs(pixels: Pixels) -> NDArray[np.bool_]:
     return np.stack([textured, textured & tinted | stained, cv2.min(dimmer, green) < WHITE])
 
 
-def _without_dust(cells: Cells, largest_cells: float) -> Cells:
+def _without_dust(cells: CellGrid, largest_cells: float) -> CellGrid:
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(cells)
     kept = statistics[:, cv2.CC_STAT_AREA] > largest_cells
     kept[0] = False
     return np.asarray(kept.astype(np.uint8)[np.asarray(labels, np.int32)], np.uint8)
 
 
-def _square(radius: float) -> Cells:
+def _square(radius: float) -> CellGrid:
     return np.ones((2 * math.ceil(radius) + 1,) * 2, np.uint8)

@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 from epith_core.errors import StorageError
-from epith_core.images.colour import Pixels
 from epith_core.images.levels import BLOCK, IN_MEMORY_PIXELS, BlockLevel
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.reader import open_image
+from epith_core.images.rgb import Pixels
 from epith_core.progress import Progress, unreported
 
 LEVEL_STEP = 2

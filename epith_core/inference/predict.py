@@ -12,8 +12,8 @@ import numpy as np
 
 from epith_core.errors import EpithError
 from epith_core.geometry import Box
-from epith_core.images.colour import Pixels
 from epith_core.images.pyramid import RESAMPLED_SIDE, ArrayImage
+from epith_core.images.rgb import Pixels
 from epith_core.images.source import ImageSource
 from epith_core.images.tissue import find_tissue
 from epith_core.inference.device import is_out_of_memory

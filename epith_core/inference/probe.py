@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 
 SIDE = 224
 STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from epith_core.geometry import Box
-from epith_core.images.colour import Pixels
+from epith_core.images.rgb import Pixels
 from epith_core.inference.device import Device, best_device
 from epith_core.inference.folding import folded
 from epith_core.inference.integer_layers import Features, IntegerLayers, Layers, RangeFinder

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
-from epith_core.images.colour import Pixels
 from epith_core.images.levels import extended
+from epith_core.images.rgb import Pixels
 from epith_core.images.source import ImageSource
 from epith_core.networks.network import Network
 

@@ -18,7 +18,7 @@ from epith_core.masks.raster import CHUNK_SIDE, ChunkKey, Raster
 Integers = NDArray[np.int64]
 
 
-class _Labelled(NamedTuple):
+class _ChunkPieces(NamedTuple):
     """One chunk's pieces, the runs of pixels that make them up, and their labels (from 1) along its four sides."""
 
     areas: Integers
@@ -39,7 +39,7 @@ class Components:
     areas_px: Integers
     bounds: Integers
     """A row for each: left, top, right, bottom."""
-    _chunks: dict[ChunkKey, tuple[_Labelled, NDArray[np.intp]]]
+    _chunks: dict[ChunkKey, tuple[_ChunkPieces, NDArray[np.intp]]]
     """With each chunk, the component that each piece is part of; -1 for the background around the objects."""
 
     def __len__(self) -> int:
@@ -98,7 +98,7 @@ def _labels(pixels: NDArray[np.bool_], connectivity: int) -> NDArray[np.int32]:
     return np.asarray(cv2.connectedComponents(pixels.view(np.uint8), connectivity=connectivity)[1], np.int32)
 
 
-def _label(pixels: NDArray[np.bool_], connectivity: int) -> _Labelled:
+def _label(pixels: NDArray[np.bool_], connectivity: int) -> _ChunkPieces:
     labels = _labels(pixels, connectivity)
     # Measuring runs of pixels is several times quicker than OpenCV's own statistics.
     turns = np.diff(pixels, axis=1, prepend=False, append=False)
@@ -107,7 +107,7 @@ def _label(pixels: NDArray[np.bool_], connectivity: int) -> _Labelled:
     boxes = np.stack([ends[:, 0], rows[:, 0], ends[:, 1], rows[:, 0] + 1], axis=1)
     areas, bounds = _gather(pieces, ends[:, 1] - ends[:, 0], boxes)
     sides = labels[:, 0], labels[0], labels[:, -1], labels[-1]
-    return _Labelled(areas, bounds, rows * pixels.shape[1] + ends, pieces, *(side.copy() for side in sides))
+    return _ChunkPieces(areas, bounds, rows * pixels.shape[1] + ends, pieces, *(side.copy() for side in sides))
 
 
 def _gather(numbers: NDArray[Any], areas: Integers, bounds: Integers) -> tuple[Integers, Integers]:
@@ -120,8 +120,8 @@ def _gather(numbers: NDArray[Any], areas: Integers, bounds: Integers) -> tuple[I
 
 def _find(mask: Raster, of_epithelium: bool) -> Components:
     keys = mask.keys_in(mask.size.box) if bool(mask.fill & 1) == of_epithelium else sorted(mask.chunks)
-    by_content: dict[tuple[bytes | None, tuple[int, int]], _Labelled] = {}  # Most of a slide's chunks are alike.
-    chunks: dict[ChunkKey, _Labelled] = {}
+    by_content: dict[tuple[bytes | None, tuple[int, int]], _ChunkPieces] = {}  # Most of a slide's chunks are alike.
+    chunks: dict[ChunkKey, _ChunkPieces] = {}
     for key in keys:
         content = mask.chunks.get(key), mask.chunk_box(key).shape
         if content not in by_content:
@@ -150,7 +150,7 @@ def _find(mask: Raster, of_epithelium: bool) -> Components:
 
 
 def _join(
-    chunks: dict[ChunkKey, _Labelled], firsts: dict[ChunkKey, int], pieces: int, diagonally: bool
+    chunks: dict[ChunkKey, _ChunkPieces], firsts: dict[ChunkKey, int], pieces: int, diagonally: bool
 ) -> NDArray[np.intp]:
     """The component's number for each piece, by union-find over the pieces that meet at a border."""
     parents = list(range(pieces))
@@ -178,7 +178,9 @@ def _join(
     return np.unique(roots, return_inverse=True)[1]
 
 
-def _meeting(chunk: _Labelled, other: _Labelled, across: int, down: int, diagonally: bool) -> list[tuple[int, int]]:
+def _meeting(
+    chunk: _ChunkPieces, other: _ChunkPieces, across: int, down: int, diagonally: bool
+) -> list[tuple[int, int]]:
     """The pairs of pieces, numbered from 0, that touch where `other` lies across and down from `chunk`."""
     near, far = (chunk.bottom, other.top) if down else (chunk.right, other.left)
     if across and down:

@@ -11,7 +11,7 @@ from epith_core.masks.chunkwise import from_runs, keys_near
 from epith_core.masks.mask import EPITHELIUM, is_epithelium
 from epith_core.masks.raster import CHUNK_SIDE, Raster
 
-Integers = NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 # A corner's code has a bit for each pixel around it.
 _TOP_LEFT, _TOP_RIGHT, _BOTTOM_LEFT, _BOTTOM_RIGHT = 1, 2, 4, 8
@@ -82,8 +82,8 @@ def to_raster(polygons: Iterable[shapely.Geometry], size: Size, value: int = 1) 
 
 
 def _runs(
-    places: Integers, steps: Integers, inside: Callable[[Integers, int], NDArray[np.bool_]]
-) -> tuple[Integers, Integers]:
+    places: Indices, steps: Indices, inside: Callable[[Indices, int], NDArray[np.bool_]]
+) -> tuple[Indices, Indices]:
     """Where `inside(running total of the steps, 0)` starts (+1) and stops (-1) being true."""
     order = np.argsort(places)
     places = places[order]
@@ -92,7 +92,7 @@ def _runs(
     return places[last_there][changes != 0], changes[changes != 0]
 
 
-def _paint(raster: Raster, top: int, runs: Integers, value: int) -> None:
+def _paint(raster: Raster, top: int, runs: Indices, value: int) -> None:
     if not len(runs):
         return
     rows, columns = np.divmod(runs, raster.size.width + 1)
@@ -104,7 +104,7 @@ def _paint(raster: Raster, top: int, runs: Integers, value: int) -> None:
             raster.set_chunk(key, from_runs(ends, box, value))
 
 
-def _corners(mask: Raster) -> tuple[Integers, Integers, Integers]:
+def _corners(mask: Raster) -> tuple[Indices, Indices, Indices]:
     """The x, y and code of each grid point at which an outline turns."""
     found = [np.zeros((3, 0), np.int64)]
     for key in mask.keys_in(mask.size.box) if mask.fill & EPITHELIUM else keys_near(mask, 1):
@@ -122,7 +122,7 @@ def _corners(mask: Raster) -> tuple[Integers, Integers, Integers]:
     return x, y, codes
 
 
-def _link(x: Integers, y: Integers, codes: Integers) -> tuple[Integers, Integers, Integers, Integers]:
+def _link(x: Indices, y: Indices, codes: Indices) -> tuple[Indices, Indices, Indices, Indices]:
     """Each corner's x, y and successor, with epithelium on the right hand; and the pairs that share a point."""
     # Where two pixels meet diagonally, each gets a corner of its own.
     checkered = np.flatnonzero(np.isin(codes, _CHECKERS))
@@ -142,7 +142,7 @@ def _link(x: Integers, y: Integers, codes: Integers) -> tuple[Integers, Integers
     return x, y, following, twins
 
 
-def _cycles(following: Integers) -> tuple[Integers, Integers]:
+def _cycles(following: Indices) -> tuple[Indices, Indices]:
     """The corners ring by ring, and the number of the ring for each place in that order."""
     successors, order, lengths = following.tolist(), [], []
     for start in range(len(successors)):

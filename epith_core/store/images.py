@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, sel
 from sqlalchemy.orm import Session
 
 from epith_core.errors import MissingError
-from epith_core.store.tables import Draft, Image, Prediction
+from epith_core.store.tables import Draft, Image, StoredPrediction
 
 NO_GRADE = "Not graded"
 
 
-class Status(StrEnum):
+class ImageStatus(StrEnum):
     NEW = "new"
     PREDICTED = "predicted"
     DRAFT = "draft"
@@ -33,7 +33,7 @@ class ImageFilter:
     """Which images, in what order. An empty field lets all through."""
 
     search: str = ""
-    statuses: tuple[Status, ...] = ()
+    statuses: tuple[ImageStatus, ...] = ()
     grades: tuple[str, ...] = ()
     order: Order = Order.IMPORTED
 
@@ -48,9 +48,9 @@ def get_image(session: Session, image_id: int) -> Image:
 def is_current_prediction() -> ColumnElement[bool]:
     """Joins an image to the predictions that were made at its present scale."""
     return and_(
-        Prediction.image_id == Image.id,
-        Prediction.microns_per_pixel == Image.working_microns_per_pixel,
-        ~Prediction.superseded,
+        StoredPrediction.image_id == Image.id,
+        StoredPrediction.microns_per_pixel == Image.working_microns_per_pixel,
+        ~StoredPrediction.superseded,
     )
 
 
@@ -62,13 +62,13 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         Draft.base_version_id.is_not_distinct_from(Image.truth_version_id),
     )
     status = case(
-        (has_draft, Status.DRAFT.value),
-        (Image.truth_version_id.is_not(None), Status.APPROVED.value),
-        (Prediction.id.is_not(None), Status.PREDICTED.value),
-        else_=Status.NEW.value,
+        (has_draft, ImageStatus.DRAFT.value),
+        (Image.truth_version_id.is_not(None), ImageStatus.APPROVED.value),
+        (StoredPrediction.id.is_not(None), ImageStatus.PREDICTED.value),
+        else_=ImageStatus.NEW.value,
     )
-    query = select(Image, status.label("status"), Prediction.id).outerjoin(
-        Prediction, and_(is_current_prediction(), Prediction.model_hash == model_hash)
+    query = select(Image, status.label("status"), StoredPrediction.id).outerjoin(
+        StoredPrediction, and_(is_current_prediction(), StoredPrediction.model_hash == model_hash)
     )
     if search := wanted.search.strip():
         query = query.where(or_(*(text.icontains(search, autoescape=True) for text in (Image.name, Image.case))))
@@ -80,7 +80,7 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         Order.IMPORTED: [],
         Order.NEWEST: [func.min(Image.id).over(partition_by=Image.batch).desc()],
         Order.NAME: [func.lower(Image.name)],
-        Order.LEAST_SURE: [Prediction.uncertainty.desc().nulls_last()],
+        Order.LEAST_SURE: [StoredPrediction.uncertainty.desc().nulls_last()],
     }
     return query.order_by(*orders[wanted.order], Image.id)
 

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from epith_core.geometry import Size
-from epith_core.scale import Scale, is_slide
+from epith_core.scale import Scale, ScaleOrigin, is_slide
 
 
 def now() -> datetime:
@@ -57,7 +57,12 @@ class Image(Table):
     origin_y: Mapped[int]
     microns_per_pixel: Mapped[float | None]
     magnification: Mapped[float | None]
+    estimated_microns_per_pixel: Mapped[float | None]
+    scale_checked: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether an estimate has been tried. It fails where there is too little tissue."""
     working_microns_per_pixel: Mapped[float]
+    scale_origin: Mapped[str] = mapped_column(server_default=ScaleOrigin.UNRECORDED.value)
+    """Of the working scale."""
     mask_downsample: Mapped[int]
     imported_at: Mapped[Timestamp]
     truth_version_id: Mapped[int | None]
@@ -79,12 +84,15 @@ class Image(Table):
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.microns_per_pixel, self.magnification)
+        return Scale(
+            self.microns_per_pixel, self.magnification, ScaleOrigin(self.scale_origin), self.estimated_microns_per_pixel
+        )
 
     @scale.setter
     def scale(self, scale: Scale) -> None:
         self.microns_per_pixel, self.magnification = scale.microns_per_pixel, scale.magnification
-        self.working_microns_per_pixel = scale.working_microns_per_pixel
+        self.estimated_microns_per_pixel = scale.estimated_microns_per_pixel
+        self.working_microns_per_pixel, self.scale_origin = scale.working_microns_per_pixel, scale.origin.value
 
 
 class StoredRaster(Table):
@@ -107,7 +115,7 @@ class Chunk(Table):
     data: Mapped[bytes]
 
 
-class Prediction(Table):
+class StoredPrediction(Table):
     """A cached probability map, and the mask that the model's saved settings make of it."""
 
     __tablename__ = "predictions"
@@ -118,6 +126,8 @@ class Prediction(Table):
     model_hash: Mapped[str]
     """Of the model's file, which holds its inference settings too."""
     microns_per_pixel: Mapped[float]
+    scale_origin: Mapped[str] = mapped_column(server_default=ScaleOrigin.UNRECORDED.value)
+    """Of the image's scale when the prediction was made. It stays with the scores when that scale changes."""
     pipeline_version: Mapped[int]
     superseded: Mapped[bool] = mapped_column(default=False)
     """By a later pipeline's run. The row stays for the scores logged against it."""
@@ -177,7 +187,7 @@ class Draft(HasOrigin, Table):
 
 
 class Edit(HasOrigin, Table):
-    """A step of a draft's history. Its origin, like its chunks, is that of the state on its other side."""
+    """A step of a draft's history. It holds the chunks and the origin that undoing or redoing it would bring back."""
 
     __tablename__ = "edits"
     __table_args__ = (UniqueConstraint("draft_id", "position"),)
@@ -200,7 +210,7 @@ class EditChunk(Table):
     data: Mapped[bytes | None]
 
 
-class Gesture(Table):
+class AppliedGesture(Table):
     """The ids of gestures already carried out, so that a repeat does nothing, even after approval."""
 
     __tablename__ = "gestures"
@@ -209,7 +219,7 @@ class Gesture(Table):
     id: Mapped[str] = mapped_column(primary_key=True)
 
 
-class Score(Table):
+class LoggedScore(Table):
     """A prediction against a version, at the model's saved settings. Distances are in image pixels."""
 
     __tablename__ = "scores"

@@ -9,7 +9,7 @@ from pathlib import Path
 from epith_core.errors import InputError
 from epith_core.images.reader import PICTURE_SUFFIXES, open_image
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.files.reading import flagged, open_mask, read_mask
+from epith_core.masks.files.opening import flagged, open_mask, read_mask
 from epith_core.masks.mask import IGNORED
 from epith_core.networks.card import content_hash
 from epith_core.scale import ASSUMED_MICRONS_PER_PIXEL

@@ -7,10 +7,10 @@ import streamlit as st
 from starlette.requests import Request
 
 from epith_core.errors import InputError
-from epith_core.ui.guard.access import Access, choose_access
-from epith_core.ui.guard.sign_in import Visitor
+from epith_core.ui.server.guard.access import Access, choose_access
+from epith_core.ui.server.guard.sign_in import Visitor
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.people import MAX_NAME_LENGTH, REVIEWER_SETTING, checked_name, default_reviewer
+from epith_core.workspace.readings.people import MAX_NAME_LENGTH, REVIEWER_SETTING, checked_name, default_reviewer
 
 
 @cache

@@ -8,10 +8,10 @@ from sqlalchemy import String, and_, cast, func, select
 
 from epith_core.masks.metrics import METRIC_NAMES, score_arrays
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
-from epith_core.store.tables import GradeEntry, Image, Prediction, Score, Version
+from epith_core.store.tables import GradeEntry, Image, LoggedScore, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry, current_model, list_models
-from epith_core.workspace.scores import log_scores
 
 INDEPENDENT, FROM_PREDICTION, TRAINED_ON = "Independent", "Truth began as its prediction", "Trained on the case"
 COUNTS = ["tp", "fp", "fn", "tn"]
@@ -103,23 +103,32 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
     last_entry = select(func.max(GradeEntry.id)).where(GradeEntry.image_id == Image.id, GradeEntry.piece_x.is_(None))
     texts = [
         *(Image.name, Image.case.label("case"), Image.grade, GradeEntry.note),
-        *(Prediction.model_name, Prediction.model_hash, Prediction.device),
-        cast(Prediction.settings, String).label("settings"),
+        *(StoredPrediction.model_name, StoredPrediction.model_hash, StoredPrediction.device),
+        cast(StoredPrediction.settings, String).label("settings"),
         *(Version.origin, Version.origin_model_name, Version.author),
     ]
     numbers = [
         *(Image.microns_per_pixel, Image.mask_downsample, Version.number, Version.known_pixels),
-        Prediction.epithelium_pixels.label("predicted_pixels"),
+        StoredPrediction.epithelium_pixels.label("predicted_pixels"),
         Version.epithelium_pixels.label("truth_pixels"),
-        *(Score.tp, Score.fp, Score.fn, Score.tn, Score.mean_distance_px, Score.hausdorff95_px),
+        *(
+            LoggedScore.tp,
+            LoggedScore.fp,
+            LoggedScore.fn,
+            LoggedScore.tn,
+            LoggedScore.mean_distance_px,
+            LoggedScore.hausdorff95_px,
+        ),
     ]
     query = (
         select(Image.id, *texts, *numbers)
-        .outerjoin(Prediction, is_current_prediction())
+        .outerjoin(StoredPrediction, is_current_prediction())
         .outerjoin(Version, Version.id == Image.truth_version_id)
-        .outerjoin(Score, and_(Score.prediction_id == Prediction.id, Score.version_id == Version.id))
+        .outerjoin(
+            LoggedScore, and_(LoggedScore.prediction_id == StoredPrediction.id, LoggedScore.version_id == Version.id)
+        )
         .outerjoin(GradeEntry, GradeEntry.id == last_entry.correlate(Image).scalar_subquery())
-        .order_by(Image.id, Prediction.id)
+        .order_by(Image.id, StoredPrediction.id)
     )
     if wanted is not None:
         query = query.where(passes(wanted, current_model(workspace).content_hash))

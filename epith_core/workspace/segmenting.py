@@ -11,7 +11,7 @@ from epith_core.masks.files.writing import MaskFormat, mask_files
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale
-from epith_core.workspace.grids import scale_and_grid
+from epith_core.workspace.images.grids import scale_and_grid
 
 
 @dataclass(frozen=True)

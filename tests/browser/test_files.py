@@ -8,7 +8,7 @@ import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
-from epith_core.workspace.library import list_images
+from epith_core.workspace.images.library import list_images
 from tests.samples import tissue, write_png
 
 NAME = "côl [1] _x_ $a$"

@@ -1,11 +1,11 @@
 from playwright.sync_api import expect
 
 from epith_core.grading.grades import Grade
-from epith_core.workspace.grades import grade_history
 from epith_core.workspace.grading.grader import train_grader
 from epith_core.workspace.grading.measuring import outlined
 from epith_core.workspace.grading.pieces import ruled_pieces
-from epith_core.workspace.library import get_image
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.readings.grade_log import grade_history
 from tests.browser.review_page import ReviewPage
 from tests.grading.library import add_graded_cases, add_strip
 from tests.grading.strips import Strip

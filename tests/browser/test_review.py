@@ -11,13 +11,13 @@ from playwright.sync_api import expect
 
 from epith_core.geometry import Box
 from epith_core.masks.mask import UNREVIEWED
-from epith_core.workspace.grades import grade_history
-from epith_core.workspace.library import delete_image
-from epith_core.workspace.people import REVIEWER_SETTING
+from epith_core.workspace.images.library import delete_image
+from epith_core.workspace.readings.grade_log import grade_history
+from epith_core.workspace.readings.people import REVIEWER_SETTING
+from epith_core.workspace.readings.truth import version_mask, versions
 from epith_core.workspace.review.approving import approve
 from epith_core.workspace.review.gestures import Brush
 from epith_core.workspace.review.scene import Scene
-from epith_core.workspace.truth import version_mask, versions
 from tests.browser.review_page import ReviewPage
 from tests.browser.server import Server
 from tests.review.scenes import SURE, UNSURE, boxes, distances, drawn, picture_scene, slide_scene

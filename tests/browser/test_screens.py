@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from epith_core.workspace.library import get_image, image_ids
+from epith_core.workspace.images.library import get_image, image_ids
 from epith_core.workspace.models import current_model
 from tests.samples import add_picture
 

@@ -3,14 +3,14 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from epith_core.workspace.drafts import Desk
-from epith_core.workspace.grades import grade_history
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import get_image
-from epith_core.workspace.truth import versions
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.readings.grade_log import grade_history
+from epith_core.workspace.readings.truth import versions
 from tests.browser.review_page import ReviewPage
-from tests.server.provider import Provider
-from tests.server.servers import provider_server, token_server
+from tests.ui.server.provider import Provider
+from tests.ui.server.servers import provider_server, token_server
 from tests.waiting import wait_for
 
 

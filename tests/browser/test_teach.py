@@ -4,9 +4,9 @@ import numpy as np
 import psutil
 from playwright.sync_api import expect
 
-from epith_core.workspace.people import REVIEWER_SETTING
+from epith_core.workspace.readings.people import REVIEWER_SETTING
+from epith_core.workspace.readings.truth import versions
 from epith_core.workspace.teaching.strokes import Strokes
-from epith_core.workspace.truth import versions
 from tests.browser.review_page import ReviewPage
 from tests.review.scenes import SURE, UNSURE, boxes, drawn, picture_scene
 

@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from epith_core.geometry import Box
-from epith_core.workspace.library import list_images
+from epith_core.workspace.images.library import list_images
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predictions import find_prediction, predicted_mask
-from epith_core.workspace.truth import truth_mask
+from epith_core.workspace.predictions.cached import find_prediction, predicted_mask
+from epith_core.workspace.readings.truth import truth_mask
 from tests.browser.review_page import ReviewPage
 from tests.review.scenes import boxes, distances
 from tests.samples import tissue, write_png

@@ -3,7 +3,7 @@
 from epith_core.grading.validation import FOUR_TIERS
 from epith_core.masks.raster import Raster
 from epith_core.scale import Scale
-from epith_core.workspace.library import add_image, examine
+from epith_core.workspace.images.library import add_image, examine
 from tests.grading.strips import Strip
 from tests.samples import write_png
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import BasalEvidence, Status
+from epith_core.grading.measurements import BasalEvidence, PieceStatus
 from epith_core.grading.straightening import straightened
 from epith_core.images.pyramid import ArrayImage
 from tests.grading.strips import CYTOPLASM, GLASS, NUCLEUS, Strip, measured
@@ -63,7 +63,7 @@ def test_one_row_of_nuclei_is_a_lining_but_several_rows_as_thin_are_not():
                 cv2.circle(pixels, (x, y), 3, NUCLEUS, -1)
         return measured(pixels, mask)[0].status
 
-    assert (status([70]), status([48, 60, 72])) == (Status.LINING, Status.MEASURED)
+    assert (status([70]), status([48, 60, 72])) == (PieceStatus.LINING, PieceStatus.MEASURED)
 
 
 def test_at_a_junction_only_the_lining_is_left_out():
@@ -73,8 +73,8 @@ def test_at_a_junction_only_the_lining_is_left_out():
         cv2.circle(pixels, (x, 141), 3, NUCLEUS, -1)
     (piece,) = measured(pixels, mask)
     statuses = [segment.status for segment in piece.segments]
-    assert (statuses[:5], statuses[7:]) == ([Status.MEASURED] * 5, [Status.LINING] * 3)
-    assert [segment.status for segment in piece.with_linings().segments[7:]] == [Status.MEASURED] * 3
+    assert (statuses[:5], statuses[7:]) == ([PieceStatus.MEASURED] * 5, [PieceStatus.LINING] * 3)
+    assert [segment.status for segment in piece.with_linings().segments[7:]] == [PieceStatus.MEASURED] * 3
 
 
 def test_the_straightened_strip_has_its_base_at_the_bottom():
@@ -103,5 +103,5 @@ def test_real_strips_with_the_surface_on_top_have_their_base_below(data, name):
 
 
 def test_a_real_tangential_cut_and_a_real_lining_are_left_out(data):
-    assert real(data, "squamous/train", "EAS17_x4060").status == Status.TANGENTIAL
-    assert real(data, "mixed-epithelia/train", "gallbladder-adenomyoma").status == Status.LINING
+    assert real(data, "squamous/train", "EAS17_x4060").status == PieceStatus.TANGENTIAL
+    assert real(data, "mixed-epithelia/train", "gallbladder-adenomyoma").status == PieceStatus.LINING

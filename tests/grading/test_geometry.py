@@ -4,7 +4,7 @@ import pytest
 
 from epith_core.geometry import Box, Size
 from epith_core.grading.curves import distances_along
-from epith_core.grading.measurements import BasalEvidence, Status
+from epith_core.grading.measurements import BasalEvidence, PieceStatus
 from epith_core.grading.pipeline import measure
 from epith_core.images.pyramid import ArrayImage
 from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED
@@ -88,12 +88,12 @@ def test_the_way_a_strip_ends_does_not_change_its_thickness(mask, thickness):
 @pytest.mark.parametrize(
     ("mask", "status"),
     [
-        (FROM_CENTRE < 80, Status.ISLAND),
-        ((FROM_CENTRE < 120) & (FROM_CENTRE > 70), Status.RING),
-        ((np.hypot((X - 200) / 4, Y - 150) < 45) & (np.hypot((X - 200) / 16, Y - 150) > 9), Status.RING),
-        ((FROM_CENTRE < 140) & (np.hypot(X % 60 - 30, Y % 60 - 30) > 12), Status.TANGENTIAL),
-        (Y < 150, Status.CUT_OFF),
-        (Y >= 0, Status.CUT_OFF),
+        (FROM_CENTRE < 80, PieceStatus.ISLAND),
+        ((FROM_CENTRE < 120) & (FROM_CENTRE > 70), PieceStatus.RING),
+        ((np.hypot((X - 200) / 4, Y - 150) < 45) & (np.hypot((X - 200) / 16, Y - 150) > 9), PieceStatus.RING),
+        ((FROM_CENTRE < 140) & (np.hypot(X % 60 - 30, Y % 60 - 30) > 12), PieceStatus.TANGENTIAL),
+        (Y < 150, PieceStatus.CUT_OFF),
+        (Y >= 0, PieceStatus.CUT_OFF),
     ],
     ids=["disc", "ring", "flattened gland", "riddled with papillae", "no surface in view", "all epithelium"],
 )
@@ -115,7 +115,7 @@ def test_a_papilla_cut_across_does_not_thin_the_strip():
 def test_a_segment_over_a_follicle_is_not_measured():
     (piece,) = flat((abs(Y - 59.5) < 25) | ((abs(X - 180) < 18) & (Y > 60) & (Y < 240)), stroma=Y > 60)
     assert np.ptp(piece.axis[:, 0]) > 380
-    assert [segment.number for segment in piece.segments if segment.status == Status.TANGENTIAL] == [5]
+    assert [segment.number for segment in piece.segments if segment.status == PieceStatus.TANGENTIAL] == [5]
 
 
 def test_a_long_strip_is_cut_into_segments_of_a_fixed_length():
@@ -129,7 +129,7 @@ def test_no_chord_is_measured_up_to_an_ignored_area_but_an_unreviewed_one_is_an_
     flags = np.where(mask, EPITHELIUM, UNREVIEWED).astype(np.uint8)
     flags[:160, 190:290] |= IGNORED
     (piece,) = measure(ArrayImage(pixels), Raster.from_array(flags), 1, 1.0)
-    assert [segment.number for segment in piece.segments if segment.status == Status.CUT_OFF] == [5, 6]
+    assert [segment.number for segment in piece.segments if segment.status == PieceStatus.CUT_OFF] == [5, 6]
     assert thicknesses(piece) == pytest.approx([100] * 8, rel=0.05)
 
 
@@ -164,5 +164,5 @@ def test_a_strip_across_a_slide_is_measured_from_small_reads():
     strip, crumb = measure(slide, mask, 4, 0.5)
     assert thicknesses(strip) == pytest.approx([300] * 45, rel=0.05)
     assert all(segment.point_at(0)[1] < segment.point_at(1)[1] for segment in strip.segments)
-    assert crumb.status == Status.ISLAND
+    assert crumb.status == PieceStatus.ISLAND
     assert slide.largest_read_px <= 1_000_000

@@ -15,10 +15,10 @@ from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.settings import OutlineSettings
 from epith_core.masks.tools.brush import rectangle
 from epith_core.scale import Scale
-from epith_core.store.tables import Prediction
-from epith_core.workspace.library import add_image, examine
+from epith_core.store.tables import StoredPrediction
+from epith_core.workspace.images.library import add_image, examine
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predicting import UnstoredPrediction, store_prediction
+from epith_core.workspace.predictions.outlining import UnstoredPrediction, store_prediction
 from epith_core.workspace.review.scene import Scene, Shown
 from tests.samples import add_picture, tissue
 
@@ -72,7 +72,7 @@ def _predicted(workspace, image, reviewer):
     cells.write(UNSURE, np.full(UNSURE.shape, 153, np.uint8))
     step, scale = image.mask_downsample, image.working_microns_per_pixel
     mask = outline_mask(ProbabilityMap(cells, step), image.mask_size, step, scale, OutlineSettings())
-    row = Prediction(
+    row = StoredPrediction(
         image_id=image.id,
         model_hash=model.content_hash,
         model_name=model.name,

@@ -10,10 +10,10 @@ from epith_core.grading.grades import Grade
 from epith_core.masks.mask import EPITHELIUM, IGNORED, operation
 from epith_core.store.tables import Table
 from epith_core.workspace import jobs
-from epith_core.workspace.drafts import Desk
-from epith_core.workspace.grades import save_grade
-from epith_core.workspace.library import delete_image, get_image
-from epith_core.workspace.splits import case_splits
+from epith_core.workspace.images.library import delete_image, get_image
+from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.readings.grade_log import save_grade
+from epith_core.workspace.training.splits import case_splits
 from tests.samples import add_picture, patch_of
 
 

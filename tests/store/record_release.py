@@ -12,19 +12,19 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select
 
 from epith_core.store.migrations import SCHEMA_REVISION
-from epith_core.store.tables import Prediction, Score
+from epith_core.store.tables import LoggedScore, StoredPrediction
 from epith_core.workspace import jobs
 from epith_core.workspace.backup import back_up
-from epith_core.workspace.drafts import Desk
-from epith_core.workspace.grades import grade_history
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import list_images
+from epith_core.workspace.images.library import list_images
+from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import open_source
-from epith_core.workspace.predicting import predict_image
-from epith_core.workspace.predictions import predicted_mask, probability_map
-from epith_core.workspace.splits import case_splits
-from epith_core.workspace.truth import version_mask, versions
+from epith_core.workspace.predictions.cached import predicted_mask, probability_map
+from epith_core.workspace.predictions.outlining import predict_image
+from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.readings.grade_log import grade_history
+from epith_core.workspace.readings.truth import version_mask, versions
+from epith_core.workspace.training.splits import case_splits
 from tests.store.contents import fill
 
 RELEASED = Path(__file__).parent / "released"
@@ -33,7 +33,10 @@ RELEASED = Path(__file__).parent / "released"
 def describe(workspace):
     """As a user would find it, and so whatever the schema. Drafts are stepped through their history."""
     with workspace.database.read() as session:
-        predictions, scores = session.scalars(select(Prediction)).all(), session.scalars(select(Score)).all()
+        predictions, scores = (
+            session.scalars(select(StoredPrediction)).all(),
+            session.scalars(select(LoggedScore)).all(),
+        )
     description = {
         "images": [_describe_image(workspace, listed.image) for listed in list_images(workspace)],
         "predictions": [

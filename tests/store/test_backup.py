@@ -13,9 +13,9 @@ from epith_core.errors import InputError, MissingError, StorageError
 from epith_core.geometry import Box
 from epith_core.masks.mask import is_epithelium
 from epith_core.workspace.backup import back_up, restore
-from epith_core.workspace.drafts import Desk
 from epith_core.workspace.home import TOKEN_FILE, Workspace
-from epith_core.workspace.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.images.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.readings.drafts import Desk
 from tests.samples import add_picture, tissue, write_png
 from tests.store.contents import all_files, all_rows, fill, paint
 from tests.store.record_release import RELEASED

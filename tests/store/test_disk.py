@@ -16,9 +16,9 @@ from sqlalchemy import event, text
 from epith_core.errors import StorageError
 from epith_core.masks.mask import EPITHELIUM, operation
 from epith_core.workspace.backup import back_up
-from epith_core.workspace.drafts import Desk
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import add_image, examine, image_ids
+from epith_core.workspace.images.library import add_image, examine, image_ids
+from epith_core.workspace.readings.drafts import Desk
 from tests.samples import add_picture, patch_of, tissue, write_png
 from tests.store.contents import all_files, all_rows, fill
 

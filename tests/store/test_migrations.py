@@ -7,13 +7,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect, text
+from sqlalchemy import inspect, select, text
 
 from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
 from epith_core.store.database import Database
 from epith_core.store.sqlite import sqlite_url
-from epith_core.store.tables import Table
+from epith_core.store.tables import Image, StoredPrediction, Table
 from epith_core.workspace.backup import restore
 from epith_core.workspace.home import Workspace
 from tests.store.contents import all_files, all_rows, fill
@@ -71,6 +71,17 @@ def test_a_workspace_of_each_released_schema_opens_with_all_its_work(revision, t
 def test_a_backup_of_each_released_schema_restores_with_all_its_work(revision, workspace):
     restore(workspace, RELEASED / f"{revision}.zip")
     assert describe(workspace) == json.loads((RELEASED / f"{revision}.json").read_bytes())
+
+
+def test_scales_of_the_first_schema_claim_no_origin_that_it_did_not_record(workspace):
+    restore(workspace, RELEASED / "0001.zip")
+    with workspace.database.read() as session:
+        images = session.scalars(select(Image).order_by(Image.id)).all()
+        assert [(image.scale.origin, image.scale_checked) for image in images] == [
+            ("unrecorded", False),
+            ("assumed", False),
+        ]
+        assert session.scalars(select(StoredPrediction.scale_origin)).all() == ["unrecorded"]
 
 
 def test_an_upgrade_saves_the_database_first_and_a_rebuilt_table_keeps_its_children(workspace, next_release):

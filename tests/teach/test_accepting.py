@@ -12,12 +12,12 @@ from epith_core.masks.mask import EPITHELIUM, PAINTED, count_differences
 from epith_core.masks.tools import operations
 from epith_core.masks.tools.brush import rectangle
 from epith_core.workspace import jobs
-from epith_core.workspace.library import delete_image
-from epith_core.workspace.predictions import origin_of
+from epith_core.workspace.images.library import delete_image
+from epith_core.workspace.jobs.lanes import run_next
+from epith_core.workspace.predictions.cached import origin_of
 from epith_core.workspace.review.scene import Scene
-from epith_core.workspace.runner import run_next
-from epith_core.workspace.teaching import preview as previews
-from epith_core.workspace.teaching.preview import Teaching, accept, preview
+from epith_core.workspace.teaching import lesson_preview as previews
+from epith_core.workspace.teaching.lesson_preview import Teaching, accept, preview
 from epith_core.workspace.teaching.strokes import Stroke, Strokes
 from tests.review.scenes import SURE, UNSURE, boxes, drawn, picture_scene, slide_scene
 

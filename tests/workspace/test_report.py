@@ -8,11 +8,11 @@ from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
 from epith_core.scale import Scale
 from epith_core.store.images import ImageFilter
-from epith_core.workspace.drafts import Desk
-from epith_core.workspace.library import add_image, examine, label_image, set_scale
+from epith_core.workspace.images.library import add_image, describe_image, examine, set_scale
 from epith_core.workspace.models import current_model, find_model
-from epith_core.workspace.predicting import count_lacking, predict_image
-from epith_core.workspace.predictions import find_prediction, origin_of, predicted_mask
+from epith_core.workspace.predictions.cached import find_prediction, origin_of, predicted_mask
+from epith_core.workspace.predictions.outlining import count_lacking, predict_image
+from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.report import FROM_PREDICTION, INDEPENDENT, evidence, metrics_table, summarise
 from tests.samples import add_picture, tissue, write_png
 
@@ -47,7 +47,7 @@ def test_metrics_follow_the_latest_truth_at_the_saved_settings(workspace):
     assert row.pixel_accuracy == pytest.approx((marked == band).mean())
     assert (row.truth_version, row.truth_area_um2, row.trained_on_case) == (1, band.sum() / 4, False)
 
-    label_image(workspace, image.id, author="importer", truth=Raster.from_array(~band))
+    describe_image(workspace, image.id, author="importer", truth=Raster.from_array(~band))
     row = metrics_table(workspace).iloc[0]
     assert (row.truth_version, row.pixel_accuracy) == (2, pytest.approx((marked != band).mean()))
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from epith_core.masks.mask import is_epithelium, is_known
 from epith_core.masks.raster import Bytes2D
 
-Pixels = NDArray[np.uint8]
+RgbPicture = NDArray[np.uint8]
 PREDICTION_COLOUR, TRUTH_COLOUR = (0, 190, 60), (0, 70, 255)
 _BLACK, _WHITE, _HATCH = (0, 0, 0), (255, 255, 255), (110, 110, 110)
 _NARROWEST_STRIP_PX = 600
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_outlines(tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | None) -> Pixels:
+def draw_outlines(tissue: RgbPicture, prediction: Bytes2D | None, truth: Bytes2D | None) -> RgbPicture:
     """All three have one shape. Where the truth is unknown, the tissue is hatched."""
     picture, line_px = tissue.copy(), max(2, round(max(tissue.shape) / 500))
     # One line lies inside its outline and the other outside, so both show where they agree.
@@ -33,8 +33,8 @@ def draw_outlines(tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | N
 
 
 def draw_overlay(
-    tissue: Pixels, prediction: Bytes2D | None, truth: Bytes2D | None, units_per_pixel: float, unit: str
-) -> Pixels:
+    tissue: RgbPicture, prediction: Bytes2D | None, truth: Bytes2D | None, units_per_pixel: float, unit: str
+) -> RgbPicture:
     """The outlines, with the key and the bar in a strip below, where they hide no tissue."""
     shown = {
         ("Prediction", PREDICTION_COLOUR): prediction is not None,
@@ -61,7 +61,7 @@ def _near(pixels: NDArray[np.bool_], radius_px: int) -> NDArray[np.bool_]:
     return cv2.dilate(pixels.view(np.uint8), disc) > 0
 
 
-def _strip(width: int, key: list[tuple[str, tuple[int, int, int]]], units_per_pixel: float, unit: str) -> Pixels:
+def _strip(width: int, key: list[tuple[str, tuple[int, int, int]]], units_per_pixel: float, unit: str) -> RgbPicture:
     em = width // 50
     strip = np.full((em * 5 // 2, width, 3), _WHITE, np.uint8)
     middle, size = len(strip) // 2, cv2.getFontScaleFromHeight(_FONT, em)

@@ -7,16 +7,16 @@ import numpy as np
 import streamlit as st
 
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import BasalEvidence, Piece, Status
+from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus
 from epith_core.grading.rulings import Ruling, base_flipped, piece_at, piece_toggled, segment_toggled
 from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.grading.shapes import clicked, shapes_of
+from epith_core.ui.grading.piece_marks import clicked, shapes_of
 from epith_core.ui.grading.strip import SEGMENTS_IN_A_ROW, details, show_density, show_strip
 from epith_core.ui.grading.votes import piece_grade_field, shown_suggestion, stranded_grades
-from epith_core.ui.job_panel import job_panel
-from epith_core.ui.text import counted, plain
 from epith_core.ui.viewer.shapes import Shape, ShapeClick
+from epith_core.ui.widgets.job_panel import job_panel
+from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.measuring import Outlined, is_measured, outlined
 from epith_core.workspace.grading.measuring_job import queue_measuring
 from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces, save_ruling
@@ -91,7 +91,7 @@ def _carry_out(image: Image, pieces: Sequence[Piece], click: ShapeClick, action:
     st.session_state[f"measure-anchor-{image.id}"] = piece.anchor
     if action == SELECTS or segment is None:
         return False
-    as_a_whole = action == EXCLUDES_PIECE or piece.status != Status.MEASURED
+    as_a_whole = action == EXCLUDES_PIECE or piece.status != PieceStatus.MEASURED
     _rule(image, piece_toggled(piece) if as_a_whole else segment_toggled(segment))
     return True
 
@@ -110,7 +110,7 @@ def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades) -> 
 
     def label(number: int) -> str:
         piece = pieces[number - 1]
-        state = counted(len(piece.counted), "segment") if piece.status == Status.MEASURED else piece.status
+        state = counted(len(piece.counted), "segment") if piece.status == PieceStatus.MEASURED else piece.status
         return " · ".join(filter(None, [f"Piece {number}", grades.of(piece), state]))
 
     def choose() -> None:
@@ -130,11 +130,11 @@ def _describe(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -
         base = BASES[piece.basal_evidence or BasalEvidence.GUESS]
         st.markdown(f"**{means.mean():,.0f} {unit}** thick ({spread})  \n:small[{base}]")
     else:
-        st.markdown(f"{(piece.status if piece.status != Status.MEASURED else 'no segment counts').capitalize()}.")
+        st.markdown(f"{(piece.status if piece.status != PieceStatus.MEASURED else 'no segment counts').capitalize()}.")
     if not piece.segments:
         return
     with st.container(horizontal=True, gap="xsmall"):
-        is_in = piece.status == Status.MEASURED
+        is_in = piece.status == PieceStatus.MEASURED
         st.button("Flip base", on_click=_rule, args=(image, base_flipped(piece)), disabled=not is_in)
         st.button("Exclude" if is_in else "Include", on_click=_rule, args=(image, piece_toggled(piece)))
         if st.button("Details"):

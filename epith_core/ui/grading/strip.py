@@ -7,13 +7,13 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import BANDS, THIRDS, Piece, Segment, Status
+from epith_core.grading.measurements import BANDS, THIRDS, Piece, PieceStatus, Segment
 from epith_core.grading.straightening import straightened
 from epith_core.grading.table import rows
-from epith_core.images.colour import WHITE
+from epith_core.images.rgb import WHITE
 from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
-from epith_core.workspace.originals import open_source
+from epith_core.workspace.images.originals import open_source
 
 SEGMENTS_IN_A_ROW = 10
 ROWS_ON_A_PAGE = 4
@@ -24,7 +24,7 @@ def show_strip(image: Image, piece: Piece, segments: Sequence[Segment], width: i
     """Segments that do not count are faded."""
     pictures = straightened(open_source(workspace(), image), segments, width, most_height=width // 3)
     for segment, picture in zip(segments, pictures, strict=True):
-        if piece.status_of(segment) != Status.MEASURED:
+        if piece.status_of(segment) != PieceStatus.MEASURED:
             picture[:] = WHITE - (WHITE - picture) // 4
         picture[:, -1] = WHITE
     st.image(np.hstack(pictures), caption, output_format="JPEG")

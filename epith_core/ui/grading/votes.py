@@ -11,12 +11,12 @@ from epith_core.grading.measurements import Piece
 from epith_core.grading.suggestions import Suggestion, suggest
 from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.text import counted, plain
-from epith_core.workspace.grades import save_grade
+from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.grader import last_training
 from epith_core.workspace.grading.measuring import Outlined
 from epith_core.workspace.grading.pieces import PieceGrades, grade_piece
-from epith_core.workspace.splits import case_key
+from epith_core.workspace.readings.grade_log import save_grade
+from epith_core.workspace.training.splits import case_key
 
 
 def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None:

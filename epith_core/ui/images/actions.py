@@ -7,11 +7,11 @@ import streamlit as st
 from epith_core.errors import EpithError
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL, MAGNIFICATIONS, Scale
 from epith_core.ui.context import workspace
-from epith_core.ui.text import counted, plain, show_error
-from epith_core.workspace import library
+from epith_core.ui.widgets.text import counted, plain, show_error
+from epith_core.workspace.images import library
+from epith_core.workspace.images.originals import is_available
 from epith_core.workspace.importing.places import allowed_path
-from epith_core.workspace.originals import is_available
-from epith_core.workspace.predicting import queue_prediction
+from epith_core.workspace.predictions.outlining import queue_prediction
 
 NAMES_SHOWN = 10
 

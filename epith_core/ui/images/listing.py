@@ -4,19 +4,24 @@ import math
 
 import streamlit as st
 
-from epith_core.store.images import ImageFilter, Status
+from epith_core.store.images import ImageFilter, ImageStatus
 from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
 from epith_core.ui.images.actions import action_bar
-from epith_core.ui.images.routes import thumbnail_url
-from epith_core.ui.links import open_review
+from epith_core.ui.images.thumbnail_route import thumbnail_url
 from epith_core.ui.review.blind import is_blind
-from epith_core.ui.text import counted, plain
-from epith_core.workspace.library import Listed, image_ids, list_images
-from epith_core.workspace.originals import is_available
+from epith_core.ui.server.links import open_review
+from epith_core.ui.widgets.text import counted, plain
+from epith_core.workspace.images.library import Listed, image_ids, list_images
+from epith_core.workspace.images.originals import is_available
 
 PAGE_SIZE = 24
-STATUS_COLOURS = {Status.NEW: "gray", Status.PREDICTED: "green", Status.DRAFT: "orange", Status.APPROVED: "blue"}
+STATUS_COLOURS = {
+    ImageStatus.NEW: "gray",
+    ImageStatus.PREDICTED: "green",
+    ImageStatus.DRAFT: "orange",
+    ImageStatus.APPROVED: "blue",
+}
 THUMBNAIL_STYLE = "display: block; width: 100%; height: 7.5rem; object-fit: contain"
 
 

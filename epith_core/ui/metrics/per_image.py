@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from epith_core.ui.metrics.labels import METRIC_LABELS, score_columns
-from epith_core.ui.tables import REVIEW_COLUMN, review_column
+from epith_core.ui.metrics.headings import METRIC_HEADINGS, score_columns
+from epith_core.ui.widgets.image_table import REVIEW_COLUMN, review_column
 
 
 def per_image_table(table: pd.DataFrame, metric: str) -> None:
@@ -15,7 +15,7 @@ def per_image_table(table: pd.DataFrame, metric: str) -> None:
         "case": "Case",
         "model": "Model",
         "cin_grade": "Grade",
-        **score_columns(METRIC_LABELS),
+        **score_columns(METRIC_HEADINGS),
         "evidence": "Evidence",
         "truth_version": "Truth version",
     }

@@ -8,12 +8,12 @@ import streamlit as st
 
 from epith_core.grading.grades import Grade
 from epith_core.store.images import NO_GRADE
-from epith_core.ui.metrics.labels import METRIC_LABELS, score_columns
+from epith_core.ui.metrics.headings import METRIC_HEADINGS, score_columns
 from epith_core.workspace.report import FROM_PREDICTION, INDEPENDENT, TRAINED_ON, summarise
 
 EVIDENCE_COLOURS = {INDEPENDENT: "#3b82c4", FROM_PREDICTION: "#e0912f", TRAINED_ON: "#8d8d99"}
 GRADE_ORDER = [*map(str, Grade), NO_GRADE]
-STATISTIC_LABELS = {"median": "Median", "mean": "Mean", "std": "SD"}
+STATISTIC_NAMES = {"median": "Median", "mean": "Mean", "std": "SD"}
 MOST_POINTS = 400
 
 
@@ -28,10 +28,10 @@ def summary(scored: pd.DataFrame, metric: str, *, by_grade: bool) -> None:
     plot, table = st.columns([1, 2])
     plot.plotly_chart(_box_plot(scored, metric, groups), height=320, config={"displaylogo": False})
     table.dataframe(
-        figures.assign(statistic=figures.statistic.map(STATISTIC_LABELS)),
+        figures.assign(statistic=figures.statistic.map(STATISTIC_NAMES)),
         hide_index=True,
         placeholder="",
-        column_order=[*groups, "evidence", "images", "statistic", *METRIC_LABELS, "with_dice", "missed"],
+        column_order=[*groups, "evidence", "images", "statistic", *METRIC_HEADINGS, "with_dice", "missed"],
         column_config={
             "model": "Model",
             "cin_grade": "Grade",
@@ -40,7 +40,7 @@ def summary(scored: pd.DataFrame, metric: str, *, by_grade: bool) -> None:
             "images": "Images",
             "with_dice": st.column_config.Column("With a Dice", help="It is undefined where both masks are empty."),
             "missed": st.column_config.Column("Missed", help="There is epithelium, and none was predicted."),
-            **score_columns(METRIC_LABELS),
+            **score_columns(METRIC_HEADINGS),
         },
     )
     table.caption(
@@ -72,5 +72,5 @@ def _box_plot(scored: pd.DataFrame, metric: str, groups: list[str]) -> go.Figure
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
         xaxis={"type": "category", "categoryarray": labels.unique().tolist()},
-        yaxis={"title": METRIC_LABELS[metric]},
+        yaxis={"title": METRIC_HEADINGS[metric]},
     )

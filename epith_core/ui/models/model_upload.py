@@ -5,7 +5,7 @@ import streamlit as st
 from epith_core.errors import EpithError
 from epith_core.masks.files.names import safe_stem
 from epith_core.ui.context import workspace
-from epith_core.ui.text import show_error
+from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.models import import_model
 
 

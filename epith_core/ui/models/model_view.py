@@ -4,11 +4,11 @@ import streamlit as st
 
 from epith_core.masks.files.names import safe_stem
 from epith_core.ui.context import workspace
-from epith_core.ui.metrics.labels import METRIC_LABELS, score_columns
-from epith_core.ui.tables import REVIEW_COLUMN, review_column
-from epith_core.ui.text import counted, plain
+from epith_core.ui.metrics.headings import METRIC_HEADINGS, score_columns
+from epith_core.ui.widgets.image_table import REVIEW_COLUMN, review_column
+from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.models import ModelEntry, switch_model
-from epith_core.workspace.predicting import queue_prediction
+from epith_core.workspace.predictions.outlining import queue_prediction
 from epith_core.workspace.training.comparison import Comparison, compare
 
 
@@ -29,7 +29,7 @@ def model_card(model: ModelEntry) -> None:
         "Data": card.description,
         "Truth version ids": versions,
         "Scores": "; ".join(
-            f"{METRIC_LABELS.get(score.metric, score.metric)} {score.value:.3f} on {score.data} "
+            f"{METRIC_HEADINGS.get(score.metric, score.metric)} {score.value:.3f} on {score.data} "
             f"({counted(score.image_count, 'image')})"
             for score in card.scores
         ),

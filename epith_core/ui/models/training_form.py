@@ -9,7 +9,7 @@ from epith_core.networks.card import COLOUR_SPACES
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
 from epith_core.training.recipes import LOSSES, RECIPES
 from epith_core.ui.context import workspace
-from epith_core.ui.text import plain, show_error
+from epith_core.ui.widgets.text import plain, show_error
 from epith_core.workspace.models import MAX_NAME_LENGTH, ModelEntry, list_models
 from epith_core.workspace.training.comparison import MIN_CASES
 from epith_core.workspace.training.job import names_in_training, queue_training

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from epith_core.ui.review.visit import Conflict, Visit
-from epith_core.ui.text import plain
+from epith_core.ui.widgets.text import plain
 from epith_core.workspace.review.approving import Doubt
 
 ALL_REVIEWED = "I reviewed all of it: approve", {"sure": True, "all_reviewed": True}

@@ -5,12 +5,12 @@ from dataclasses import replace
 from epith_core.errors import ConflictError
 from epith_core.grading.grades import Grade
 from epith_core.ui.context import reviewer, workspace
+from epith_core.ui.review.canvas import Canvas
 from epith_core.ui.review.grade import save_note, set_grade
-from epith_core.ui.review.shapes import Sheet
 from epith_core.ui.review.visit import Conflict, Visit
 from epith_core.ui.viewer.component import Event
 from epith_core.ui.viewer.shapes import ShapeClick
-from epith_core.workspace.library import get_image
+from epith_core.workspace.images.library import get_image
 from epith_core.workspace.review import approving
 from epith_core.workspace.review.scene import Scene
 
@@ -46,7 +46,7 @@ def _handle(visit: Visit, event: Event) -> None:
         case "approve" if is_current:
             _approve(visit, _scene(event), **details)
         case "shapes" if is_current:
-            image.sheet = Sheet.over(_scene(event), details["box"], details["size"])
+            image.sheet = Canvas.over(_scene(event), details["box"], details["size"])
         case "close-shapes":
             image.sheet = None
         case "shape" if is_current:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.float64]
+Corners = NDArray[np.float64]
 
 CLICK_PX = 3
 _CURVE_STEPS = np.linspace(0, 1, 9)[1:, None]
 _FROM_ORIGIN_TO_CENTRE = {"left": 0.5, "top": 0.5, "center": 0.0, "right": -0.5, "bottom": -0.5}
 
 
-def corners_of(shape: dict[str, Any]) -> Points | None:
+def corners_of(shape: dict[str, Any]) -> Corners | None:
     """None for what encloses nothing, such as a stray click or a polygon that is still being drawn."""
     points = _untransformed(shape)
     if len(points) < 3 or max(shape["width"], shape["height"]) < CLICK_PX:
@@ -32,7 +32,7 @@ def corners_of(shape: dict[str, Any]) -> Points | None:
     return np.asarray((points @ stretch.T + to_centre) @ turn.T + [shape["left"], shape["top"]])
 
 
-def _untransformed(shape: dict[str, Any]) -> Points:
+def _untransformed(shape: dict[str, Any]) -> Corners:
     match shape["type"]:
         case "Rect":
             return np.array(
@@ -45,8 +45,8 @@ def _untransformed(shape: dict[str, Any]) -> Points:
     return np.zeros((0, 2))
 
 
-def _flattened(commands: list[list[Any]]) -> Points:
-    points: list[Points] = []
+def _flattened(commands: list[list[Any]]) -> Corners:
+    points: list[Corners] = []
     for letter, *numbers in commands:
         given = np.array(numbers, float).reshape(-1, 2)
         if letter == "Q":

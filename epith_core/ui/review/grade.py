@@ -8,7 +8,7 @@ from epith_core.grading.grades import Grade
 from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer, workspace
 from epith_core.ui.review.visit import OpenImage
-from epith_core.workspace.grades import latest_grades, save_grade
+from epith_core.workspace.readings.grade_log import latest_grades, save_grade
 
 MAX_NOTE_LENGTH = 2000
 

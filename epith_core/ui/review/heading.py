@@ -4,13 +4,13 @@ import streamlit as st
 
 from epith_core.masks.raster import Raster
 from epith_core.store.tables import Image
-from epith_core.ui.filters import order_box
 from epith_core.ui.review.events import step
 from epith_core.ui.review.grade import save_note
 from epith_core.ui.review.queue import Queue
 from epith_core.ui.review.visit import Visit
-from epith_core.ui.text import plain
-from epith_core.workspace.drafts import DraftState
+from epith_core.ui.widgets.filters import order_box
+from epith_core.ui.widgets.text import plain
+from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.review.approving import reviewed_pixels
 
 

@@ -8,11 +8,11 @@ import streamlit as st
 
 from epith_core.store.tables import Version
 from epith_core.ui.review.visit import OpenImage
-from epith_core.ui.text import plain
-from epith_core.workspace.grades import grade_history
-from epith_core.workspace.predictions import origin_of
+from epith_core.ui.widgets.text import plain
+from epith_core.workspace.predictions.cached import origin_of
+from epith_core.workspace.readings.grade_log import grade_history
+from epith_core.workspace.readings.truth import BLANK, versions
 from epith_core.workspace.review.scene import Scene
-from epith_core.workspace.truth import BLANK, versions
 
 ROWS_SHOWN = 30
 

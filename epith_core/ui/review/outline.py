@@ -4,17 +4,17 @@ import streamlit as st
 
 from epith_core.masks.metrics import Confusion
 from epith_core.masks.raster import Raster
-from epith_core.store.tables import Image, Job, Prediction
+from epith_core.store.tables import Image, Job, StoredPrediction
 from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.metrics.labels import METRIC_LABELS
+from epith_core.ui.metrics.headings import METRIC_HEADINGS
 from epith_core.ui.review.blind import is_blind
 from epith_core.ui.review.visit import OpenImage
-from epith_core.ui.text import plain
+from epith_core.ui.widgets.text import plain
 from epith_core.workspace import jobs
-from epith_core.workspace.drafts import DraftState
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predicting import queue_prediction
-from epith_core.workspace.predictions import find_prediction, saved_settings
+from epith_core.workspace.predictions.cached import find_prediction, saved_settings
+from epith_core.workspace.predictions.outlining import queue_prediction
+from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.review.scene import Scene, Shown
 
 SAVED = "saved"
@@ -74,14 +74,14 @@ def outline_tab(scene: Scene, draft: DraftState, mask: Raster, opened: OpenImage
     st.caption(_provenance(scene))
 
 
-def _metrics(counts: Confusion, draft: DraftState, prediction: Prediction) -> None:
+def _metrics(counts: Confusion, draft: DraftState, prediction: StoredPrediction) -> None:
     if not sum(counts):
         st.caption("Scores appear once some of this image is marked as reviewed.")
         return
     scores = counts.scores()
     cells = "".join(
         f"<div><dt>{label}</dt><dd>{'–' if scores[name] is None else f'{scores[name]:.3f}'}</dd></div>"
-        for name, label in METRIC_LABELS.items()
+        for name, label in METRIC_HEADINGS.items()
     )
     st.html(f"<dl class='review-metrics'>{cells}</dl>")
     against = "your draft" if draft.can_undo else "the approved truth"
@@ -89,7 +89,7 @@ def _metrics(counts: Confusion, draft: DraftState, prediction: Prediction) -> No
     st.caption(f"Against {against}{', which began as this prediction' if flattered else ''}.")
 
 
-def _settings(scene: Scene, prediction: Prediction) -> None:
+def _settings(scene: Scene, prediction: StoredPrediction) -> None:
     saved, key = saved_settings(prediction), _threshold_key(prediction.model_hash)
 
     def reset() -> None:

@@ -7,7 +7,7 @@ from epith_core.errors import MissingError
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
-from epith_core.workspace.library import get_image, image_ids
+from epith_core.workspace.images.library import get_image, image_ids
 
 
 @dataclass

@@ -13,7 +13,6 @@ from epith_core.masks.mask import UNREVIEWED
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Image
 from epith_core.ui.context import reviewer_field, workspace
-from epith_core.ui.filters import current_filter
 from epith_core.ui.review.approval import approval_panel
 from epith_core.ui.review.blind import is_blind
 from epith_core.ui.review.events import catch_up
@@ -22,12 +21,13 @@ from epith_core.ui.review.heading import heading, navigation, reviewed_share
 from epith_core.ui.review.history import history_tab, other_drafts
 from epith_core.ui.review.outline import outline_tab, prediction_job, scene_for
 from epith_core.ui.review.visit import NO_IMAGE, OpenImage, Visit, current_visit
-from epith_core.ui.text import plain, show_error
 from epith_core.ui.viewer.component import Extras, viewer
 from epith_core.ui.viewer.shapes import Shape
+from epith_core.ui.widgets.filters import current_filter
+from epith_core.ui.widgets.text import plain, show_error
 from epith_core.workspace import jobs
-from epith_core.workspace.library import get_image
-from epith_core.workspace.originals import open_source
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.images.originals import open_source
 
 STYLE = Path(__file__).with_name("review.css")
 PANEL_WIDTH = 290

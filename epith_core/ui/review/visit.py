@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from epith_core.grading.grades import Grade
+from epith_core.ui.review.canvas import Canvas
 from epith_core.ui.review.queue import Queue
-from epith_core.ui.review.shapes import Sheet
 from epith_core.ui.viewer.component import Link
 from epith_core.ui.viewer.shapes import ShapeClick
 from epith_core.workspace.review.agreement import Agreement
@@ -30,7 +30,7 @@ class OpenImage:
     """As the note's box last held it."""
     question: Doubt | Conflict | None = None
     """What stands between the reviewer and approval."""
-    sheet: Sheet | None = None
+    sheet: Canvas | None = None
     click: ShapeClick | None = None
     suggestion: Grade | None = None
     """The suggested grade that is on screen."""

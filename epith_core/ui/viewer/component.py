@@ -9,10 +9,10 @@ import msgspec
 import streamlit as st
 
 from epith_core.store.tables import Image
-from epith_core.ui.links import route_url
-from epith_core.ui.viewer.files import files_version
+from epith_core.ui.server.links import route_url
+from epith_core.ui.viewer.assets import files_version
 from epith_core.ui.viewer.shapes import Shape
-from epith_core.workspace.drafts import DraftState
+from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.review.scene import Scene, Shown
 
 KEY = "viewer"

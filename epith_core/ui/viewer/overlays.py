@@ -16,7 +16,7 @@ from PIL import Image as Picture
 from epith_core.geometry import Box, Size
 from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D, Raster
-from epith_core.workspace.predictions import probability_map
+from epith_core.workspace.predictions.cached import probability_map
 from epith_core.workspace.review.scene import Scene
 
 TILE_SIDE = 512

@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Route
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box, Size
 from epith_core.ui.context import request_reviewer, workspace
-from epith_core.ui.viewer.files import serve_file
+from epith_core.ui.viewer.assets import serve_file
 from epith_core.ui.viewer.overlays import (
     COARSEST_LEVEL,
     FINEST_LEVEL,
@@ -24,11 +24,11 @@ from epith_core.ui.viewer.overlays import (
     prediction_layer,
 )
 from epith_core.workspace import jobs
-from epith_core.workspace.drafts import DraftState
-from epith_core.workspace.library import get_image
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import open_source
-from epith_core.workspace.predictions import find_prediction
+from epith_core.workspace.predictions.cached import find_prediction
+from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.review.gestures import AnyGesture, perform
 from epith_core.workspace.review.scene import Scene, Shown
 

@@ -59,7 +59,7 @@ def _answer(scene: Scene, gesture: _Teach | _TakeBack | _Accept) -> Response:
         case _TakeBack():
             Strokes.of(scene).take_back(gesture.id, every=gesture.every)
         case _Accept():
-            from epith_core.workspace.teaching.preview import Teaching, accept
+            from epith_core.workspace.teaching.lesson_preview import Teaching, accept
 
             draft = accept(scene, Teaching.of(scene, near_only=gesture.near, carry=gesture.carry), gesture.id)
     return draft_response(scene, draft, before.revision, teaching=_state(scene))
@@ -75,7 +75,7 @@ def _current_state(request: Request) -> Response:
 
 
 def _tile(request: Request) -> Response:
-    from epith_core.workspace.teaching.preview import Teaching, preview
+    from epith_core.workspace.teaching.lesson_preview import Teaching, preview
 
     scene, asked = scene_of(request), request.query_params
     window, teaching = window_of(request, scene), Teaching.of(scene, near_only="near" in asked, carry="carry" in asked)

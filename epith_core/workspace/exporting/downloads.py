@@ -6,7 +6,7 @@ from pathlib import Path
 from epith_core.errors import MissingError
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.jobs.lanes import RunningJob
 
 EXPORT_KINDS = ("export", "export-measurements")
 

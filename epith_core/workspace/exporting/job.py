@@ -5,10 +5,10 @@ import msgspec
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.exporting.downloads import offer
+from epith_core.workspace.exporting.exporter import Export
 from epith_core.workspace.exporting.request import ExportRequest, Source
-from epith_core.workspace.exporting.running import Export
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.jobs.lanes import RunningJob
 
 
 def queue_export(workspace: Workspace, request: ExportRequest, title: str) -> Job:

@@ -22,16 +22,16 @@ from epith_core.masks.raster import Raster
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.originals import open_own_source
-from epith_core.workspace.splits import case_splits
-from epith_core.workspace.truth import truth_mask
+from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.readings.truth import truth_mask
+from epith_core.workspace.training.splits import case_splits
 
 LABELS = {"background": 0, "epithelium": 1, "ignore": 2}
 LONGEST_SIDE_PX = 4096
 
 
 @dataclass(frozen=True)
-class Piece:
+class GradeRow:
     """A row of grades.csv. Its place is in the original image's pixels."""
 
     identifier: str
@@ -48,7 +48,7 @@ class Piece:
 class TrainingSet:
     def __init__(self, workspace: Workspace, chosen: Sequence[Chosen], microns_per_pixel: float | None) -> None:
         self._workspace, self._splits = workspace, case_splits(workspace)
-        self._pieces: list[Piece] = []
+        self._pieces: list[GradeRow] = []
         self.microns_per_pixel = microns_per_pixel or statistics.median_low(
             each.image.working_microns_per_pixel * each.image.mask_downsample for each in chosen
         )
@@ -75,7 +75,7 @@ class TrainingSet:
                 yield OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)])
                 place = box.scaled(downsample).intersect(image.size.box)
                 self._pieces.append(
-                    Piece(identifier, image.name, image.case, image.grade, split, *place[:2], *place.size)
+                    GradeRow(identifier, image.name, image.case, image.grade, split, *place[:2], *place.size)
                 )
 
     def descriptions(self) -> Iterator[OutputFile]:
@@ -93,7 +93,9 @@ class TrainingSet:
         }
         yield OutputFile("dataset.json", [json.dumps(dataset, indent=2).encode()])
         yield OutputFile("splits_final.json", [json.dumps([{"train": train, "val": validation}], indent=2).encode()])
-        yield OutputFile("grades.csv", [csv_bytes((field.name for field in fields(Piece)), map(astuple, self._pieces))])
+        yield OutputFile(
+            "grades.csv", [csv_bytes((field.name for field in fields(GradeRow)), map(astuple, self._pieces))]
+        )
 
     @property
     def lacks_validation(self) -> bool:

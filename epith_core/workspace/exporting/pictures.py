@@ -13,11 +13,11 @@ from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import MaskFormat, OutputFile, mask_files
 from epith_core.masks.raster import Raster
 from epith_core.workspace.exporting.selection import Chosen
-from epith_core.workspace.grids import mask_grid
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.originals import open_own_source
-from epith_core.workspace.predictions import predicted_mask
-from epith_core.workspace.truth import truth_mask
+from epith_core.workspace.images.grids import mask_grid
+from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.predictions.cached import predicted_mask
+from epith_core.workspace.readings.truth import truth_mask
 
 OVERLAY_SIDES_PX = (900, 3000)
 """The longer side is enlarged, or reduced, to lie between these."""

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, select
 
 from epith_core.masks.files.names import unique_stems
 from epith_core.store.images import is_current_prediction, passes
-from epith_core.store.tables import Image, Prediction
+from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.exporting.request import ExportRequest, Source
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model, find_model
@@ -18,7 +18,7 @@ class Chosen:
     stem: str
     """The same whichever images are exported, so that two exports to one folder cannot overwrite each other's."""
     with_truth: bool
-    prediction: Prediction | None
+    prediction: StoredPrediction | None
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,14 @@ def count_for(workspace: Workspace, request: ExportRequest) -> int:
         return session.scalars(query.where(has_outline).with_only_columns(func.count(Image.id))).one()
 
 
-def _query(workspace: Workspace, request: ExportRequest) -> tuple[Select[Image, Prediction], ColumnElement[bool]]:
+def _query(workspace: Workspace, request: ExportRequest) -> tuple[Select[Image, StoredPrediction], ColumnElement[bool]]:
     """The images that pass the filter with their predictions, and whether one has what was asked for."""
     current = current_model(workspace)
     model = find_model(workspace, request.model) if request.model else current
     query = (
-        select(Image, Prediction)
-        .outerjoin(Prediction, and_(is_current_prediction(), Prediction.model_hash == model.content_hash))
+        select(Image, StoredPrediction)
+        .outerjoin(StoredPrediction, and_(is_current_prediction(), StoredPrediction.model_hash == model.content_hash))
         .where(passes(request.wanted, current.content_hash))
     )
-    truth, predicted = Image.truth_version_id.is_not(None), Prediction.id.is_not(None)
+    truth, predicted = Image.truth_version_id.is_not(None), StoredPrediction.id.is_not(None)
     return query, {Source.TRUTH: truth, Source.PREDICTION: predicted, Source.BOTH: truth | predicted}[request.source]

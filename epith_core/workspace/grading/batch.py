@@ -11,7 +11,7 @@ from epith_core.workspace.grading.pieces import ruled_pieces
 from epith_core.workspace.home import Workspace
 
 
-class Batch:
+class MeasuringBatch:
     """Iterating gives the ruled pieces of each image that has a truth or a prediction."""
 
     def __init__(self, workspace: Workspace, images: Iterable[Image], report: Report = unreported) -> None:

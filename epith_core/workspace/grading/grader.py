@@ -11,12 +11,12 @@ from epith_core.grading.storage import Training, training_from_file, training_to
 from epith_core.grading.validation import cross_validate, on_one_scale
 from epith_core.progress import Report, unreported
 from epith_core.store.tables import Image, now
-from epith_core.workspace.grades import latest_grades
-from epith_core.workspace.grading.batch import Batch
+from epith_core.workspace.grading.batch import MeasuringBatch
 from epith_core.workspace.grading.pieces import PieceGrades, piece_grades
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import list_images
-from epith_core.workspace.splits import case_key
+from epith_core.workspace.images.library import list_images
+from epith_core.workspace.readings.grade_log import latest_grades
+from epith_core.workspace.training.splits import case_key
 
 MEASURING_SHARE = 0.95
 
@@ -34,7 +34,7 @@ def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Tra
     images = graded_images(workspace)
     if not images:
         raise InputError("No image has a CIN grade yet. Grade some on the Review screen, or import a label sheet.")
-    batch = Batch(workspace, images, lambda share, name: report(MEASURING_SHARE * share, name))
+    batch = MeasuringBatch(workspace, images, lambda share, name: report(MEASURING_SHARE * share, name))
     found, used = [], []
     for subject, pieces in batch:
         image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)

@@ -4,7 +4,7 @@ from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.grading.grader import train_grader
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.jobs.lanes import RunningJob
 
 
 def queue_grader_training(workspace: Workspace) -> Job:

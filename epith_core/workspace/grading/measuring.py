@@ -11,10 +11,10 @@ from epith_core.progress import Progress, unreported
 from epith_core.store.rasters import load_raster
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.originals import cache_file, open_source
 from epith_core.workspace.models import current_model
-from epith_core.workspace.originals import cache_file, open_source
-from epith_core.workspace.predictions import find_prediction
-from epith_core.workspace.truth import get_version
+from epith_core.workspace.predictions.cached import find_prediction
+from epith_core.workspace.readings.truth import get_version
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from epith_core.store.tables import Image, Job
 from epith_core.workspace import jobs
-from epith_core.workspace.grading.batch import Batch
+from epith_core.workspace.grading.batch import MeasuringBatch
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.library import get_image
-from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.jobs.lanes import RunningJob
 
 
 def queue_measuring(workspace: Workspace, image: Image) -> Job:
@@ -13,7 +13,9 @@ def queue_measuring(workspace: Workspace, image: Image) -> Job:
 
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:
-    batch = Batch(workspace, (get_image(workspace, image_id) for image_id in job.parameters["image_ids"]), job.report)
+    batch = MeasuringBatch(
+        workspace, (get_image(workspace, image_id) for image_id in job.parameters["image_ids"]), job.report
+    )
     for _ in batch:
         pass
     job.result["failures"] = batch.failures

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from epith_core.grading.grades import BY_SEVERITY, Grade
-from epith_core.grading.measurements import Piece, Point
-from epith_core.grading.rulings import Kind, Ruling, piece_at, with_rulings
+from epith_core.grading.measurements import Piece, PixelPosition
+from epith_core.grading.rulings import Ruling, RulingKind, piece_at, with_rulings
 from epith_core.progress import Progress, unreported
 from epith_core.store.images import get_image
 from epith_core.store.tables import MeasurementChoice
-from epith_core.workspace.grades import latest_grades, save_grade
 from epith_core.workspace.grading.measuring import Outlined, measured
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.readings.grade_log import latest_grades, save_grade
 
 
 @dataclass(frozen=True)
 class PieceGrades:
     whole: Grade | None
-    by_piece: dict[int, dict[Point, Grade]]
+    by_piece: dict[int, dict[PixelPosition, Grade]]
     """By the piece's number. Pieces that an edit has joined bring a grade each."""
-    stranded: dict[Point, Grade]
+    stranded: dict[PixelPosition, Grade]
     """Given to pieces that the outline no longer has. They still count towards the image's grade."""
 
     def of(self, piece: Piece) -> Grade | None:
@@ -31,7 +31,7 @@ class PieceGrades:
 def ruled_pieces(workspace: Workspace, subject: Outlined, progress: Progress = unreported) -> list[Piece]:
     choices = select(MeasurementChoice).filter_by(image_id=subject.image.id).order_by(MeasurementChoice.id)
     with workspace.database.read() as session:
-        rulings = [Ruling(Kind(choice.kind), (choice.x, choice.y)) for choice in session.scalars(choices)]
+        rulings = [Ruling(RulingKind(choice.kind), (choice.x, choice.y)) for choice in session.scalars(choices)]
     return with_rulings(measured(workspace, subject, progress), rulings)
 
 

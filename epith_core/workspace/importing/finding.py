@@ -11,14 +11,14 @@ from epith_core.errors import EpithError
 from epith_core.images.reader import IMAGE_SUFFIXES, SLIDE_SUFFIXES, companion_files
 from epith_core.masks.files.classes import listed
 from epith_core.masks.files.names import safe_stem, stem_of
-from epith_core.masks.files.reading import is_outlines
+from epith_core.masks.files.opening import is_outlines
 from epith_core.masks.files.writing import IGNORE_FOLDER, UNREVIEWED_FOLDER
 from epith_core.workspace.importing.places import is_allowed
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sheets import SHEET_SUFFIXES
 
 
-class Kind(Enum):
+class FileKind(Enum):
     IMAGE = "image"
     MASK = "mask"
     IGNORE = "ignore"
@@ -28,9 +28,9 @@ class Kind(Enum):
 
 
 _FOLDER_KINDS = {
-    **dict.fromkeys(["masks", "mask", "annotations", "gt", "labelstr", "labelsts"], Kind.MASK),
-    IGNORE_FOLDER: Kind.IGNORE,
-    UNREVIEWED_FOLDER: Kind.UNREVIEWED,
+    **dict.fromkeys(["masks", "mask", "annotations", "gt", "labelstr", "labelsts"], FileKind.MASK),
+    IGNORE_FOLDER: FileKind.IGNORE,
+    UNREVIEWED_FOLDER: FileKind.UNREVIEWED,
 }
 _NNUNET_IMAGES = {"imagestr", "imagests"}
 _ROLE_FOLDERS = {*_FOLDER_KINDS, *_NNUNET_IMAGES, "images", "image", "slides"}
@@ -44,7 +44,7 @@ _IN_SEVERAL_FILES = {".mrxs", ".vms", ".vmu", ".dcm"}
 @dataclass(frozen=True)
 class Found:
     path: Path
-    kind: Kind
+    kind: FileKind
     folders: tuple[str, ...]
     """Below the folder that the user named."""
     by_ending: bool = False
@@ -54,7 +54,7 @@ class Found:
     def keys(self) -> list[str]:
         """What its image may be called, likeliest first."""
         stem = stem_of(self.path.name)
-        if self.kind == Kind.IMAGE:
+        if self.kind == FileKind.IMAGE:
             is_nnunet = self.path.parent.name.casefold() in _NNUNET_IMAGES
             return [name_key(stem.removesuffix("_0000") if is_nnunet else stem)]
         bare = _ENDING.sub("", stem)
@@ -89,9 +89,9 @@ def find_files(request: ImportRequest) -> Listing:
     # A shell pattern may take in the folder of masks, and images and masks may share one folder.
     paths = [path for path in request.paths if path not in (*request.masks, *request.ignore)] or request.paths
     for roots, kind in (
-        ([*paths, *request.on_server], Kind.IMAGE),
-        (request.masks, Kind.MASK),
-        (request.ignore, Kind.IGNORE),
+        ([*paths, *request.on_server], FileKind.IMAGE),
+        (request.masks, FileKind.MASK),
+        (request.ignore, FileKind.IGNORE),
     ):
         for root in roots:
             for found in _find_under(Path(os.path.abspath(root)), kind, listing):  # noqa: PTH100 (links keep their names)
@@ -104,12 +104,12 @@ def find_files(request: ImportRequest) -> Listing:
         if path.suffix.lower() in _IN_SEVERAL_FILES and path not in companions:
             companions.update(_companions(path))
     listing.files = [found for path, found in by_path.items() if path not in companions]
-    if others := [found.path.name for found in listing.files if found.kind == Kind.OTHER]:
+    if others := [found.path.name for found in listing.files if found.kind == FileKind.OTHER]:
         listing.notices.append(f"Passed over, as neither images, masks nor label sheets: {listed(others)}.")
     return listing
 
 
-def _find_under(root: Path, kind: Kind, listing: Listing) -> Iterator[Found]:
+def _find_under(root: Path, kind: FileKind, listing: Listing) -> Iterator[Found]:
     def refuse(error: OSError) -> None:
         listing.failures.append(f"{error.filename} could not be read: {error.strerror}.")
 
@@ -117,7 +117,7 @@ def _find_under(root: Path, kind: Kind, listing: Listing) -> Iterator[Found]:
         listing.failures.append(f"{root} was not found.")
     elif not root.is_dir() and not root.name.startswith("._") and root.name not in (".DS_Store", "Thumbs.db"):
         found = _classify(root, kind, root.parent.name, ())
-        yield replace(found, kind=kind) if found.kind == Kind.OTHER else found
+        yield replace(found, kind=kind) if found.kind == FileKind.OTHER else found
     elif root.is_dir():
         visited = set()
         for folder, inner, names in os.walk(root, onerror=refuse, followlinks=True):
@@ -129,19 +129,19 @@ def _find_under(root: Path, kind: Kind, listing: Listing) -> Iterator[Found]:
                     yield _classify(Path(folder, name), kind, root.name, below)
 
 
-def _classify(path: Path, kind: Kind, root_name: str, below: tuple[str, ...]) -> Found:
+def _classify(path: Path, kind: FileKind, root_name: str, below: tuple[str, ...]) -> Found:
     suffix = path.suffix.lower()
     if suffix in SHEET_SUFFIXES:
-        return Found(path, Kind.SHEET, below)
+        return Found(path, FileKind.SHEET, below)
     if suffix not in IMAGE_SUFFIXES | _MEANT_AS_IMAGES and not is_outlines(path):
-        return Found(path, Kind.OTHER, below)
-    for folder in (root_name, *below) if kind == Kind.IMAGE else below if kind == Kind.MASK else ():
+        return Found(path, FileKind.OTHER, below)
+    for folder in (root_name, *below) if kind == FileKind.IMAGE else below if kind == FileKind.MASK else ():
         kind = _FOLDER_KINDS.get(folder.casefold(), kind)
     ending = _ENDING.search(stem_of(path.name))
-    if ending and kind in (Kind.IMAGE, Kind.MASK) and suffix not in SLIDE_SUFFIXES:
-        named = Kind.IGNORE if ending[1].casefold() == "ignore" else Kind.MASK
-        return Found(path, named, below, by_ending=kind == Kind.IMAGE and not is_outlines(path))
-    return Found(path, Kind.MASK if kind == Kind.IMAGE and is_outlines(path) else kind, below)
+    if ending and kind in (FileKind.IMAGE, FileKind.MASK) and suffix not in SLIDE_SUFFIXES:
+        named = FileKind.IGNORE if ending[1].casefold() == "ignore" else FileKind.MASK
+        return Found(path, named, below, by_ending=kind == FileKind.IMAGE and not is_outlines(path))
+    return Found(path, FileKind.MASK if kind == FileKind.IMAGE and is_outlines(path) else kind, below)
 
 
 def _companions(path: Path) -> list[Path]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.importing.importer import Import
 from epith_core.workspace.importing.request import ImportRequest
-from epith_core.workspace.importing.running import Import
 from epith_core.workspace.importing.uploads import discard_abandoned, discard_uploads
-from epith_core.workspace.predicting import queue_prediction
-from epith_core.workspace.runner import RunningJob
+from epith_core.workspace.jobs.lanes import RunningJob
+from epith_core.workspace.predictions.outlining import queue_prediction
 
 
 def queue_import(

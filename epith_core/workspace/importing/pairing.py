@@ -8,17 +8,17 @@ from pathlib import Path
 from epith_core.errors import InputError
 from epith_core.masks.files.classes import BLACK, listed
 from epith_core.masks.files.names import stem_of
-from epith_core.masks.files.reading import open_mask
+from epith_core.masks.files.opening import open_mask
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.importing.finding import Found, Kind, find_files, name_key, place_of
+from epith_core.workspace.images.library import file_names_and_sizes, list_images
+from epith_core.workspace.importing.finding import FileKind, Found, find_files, name_key, place_of
 from epith_core.workspace.importing.request import ImportRequest
-from epith_core.workspace.importing.sheets import Labels, NotALabelSheet, Row, read_sheet
-from epith_core.workspace.library import file_names_and_sizes, list_images
+from epith_core.workspace.importing.sheets import ImageDetails, Row, UnrelatedTable, read_sheet
 
 _IN_THE_IMPORT, _IN_THE_WORKSPACE = 2, 3
 """How far to look for a name's image; nearer still are its own folder and a like one."""
-_MASK_KINDS = (Kind.MASK, Kind.IGNORE, Kind.UNREVIEWED)
+_MASK_KINDS = (FileKind.MASK, FileKind.IGNORE, FileKind.UNREVIEWED)
 _MAY_BE_A_MASK = {".png", ".bmp", ".tif", ".tiff"}
 _MOST_CLASSES_OF_A_NAMESAKE = 8
 _LARGEST_MASK_LOOKED_INTO_BYTES = 64 * 1024**2
@@ -28,12 +28,12 @@ _LARGEST_MASK_LOOKED_INTO_BYTES = 64 * 1024**2
 class Pairing:
     source: Path | Image
     """A file to import, or an image that the workspace has."""
-    masks: dict[Kind, Path] = field(default_factory=dict)
-    labels: Labels = field(default_factory=Labels)
+    masks: dict[FileKind, Path] = field(default_factory=dict)
+    details: ImageDetails = field(default_factory=ImageDetails)
 
     @property
     def has_additions(self) -> bool:
-        return bool(self.masks) or self.labels != Labels()
+        return bool(self.masks) or self.details != ImageDetails()
 
     @property
     def name(self) -> str:
@@ -79,16 +79,16 @@ class _Index:
 def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
     listing = find_files(request)
     files = _settled_by_content(listing.files, file_names_and_sizes(workspace))
-    images = [found for found in files if found.kind == Kind.IMAGE]
+    images = [found for found in files if found.kind == FileKind.IMAGE]
     # A stray 1.png in one set's masks must not replace the truth of another set's 1.png.
     reach = _IN_THE_IMPORT if images else _IN_THE_WORKSPACE
     may_name_earlier = reach == _IN_THE_WORKSPACE or request.sheets
     index = _Index(images, [row.image for row in list_images(workspace)] if may_name_earlier else [])
     plan = Plan([], listing.failures, listing.notices)
     _pair_masks(plan, index, [found for found in files if found.kind in _MASK_KINDS], reach)
-    named = [Found(path.absolute(), Kind.SHEET, ()) for path in request.sheets]
-    sheets = named or [found for found in files if found.kind == Kind.SHEET]
-    _pair_labels(plan, index, sheets, _IN_THE_WORKSPACE if named else reach, bool(named))
+    named = [Found(path.absolute(), FileKind.SHEET, ()) for path in request.sheets]
+    sheets = named or [found for found in files if found.kind == FileKind.SHEET]
+    _pair_details(plan, index, sheets, _IN_THE_WORKSPACE if named else reach, bool(named))
     plan.pairings = [pairing for pairing in index.pairings if isinstance(pairing.source, Path) or pairing.has_additions]
     return plan
 
@@ -97,7 +97,7 @@ def _settled_by_content(files: list[Found], known_files: set[tuple[str, int]]) -
     """Names can mislead: x.png may be the mask of x.jpg, and a lone S12-GT.jpg a picture."""
     namesakes: dict[str, list[Found]] = defaultdict(list)
     for found in files:
-        if found.kind == Kind.IMAGE:
+        if found.kind == FileKind.IMAGE:
             namesakes[found.keys[0]].append(found)
     known = {name_key(stem_of(name)) for name, _ in known_files}
     masks: set[Path] = set()
@@ -108,9 +108,9 @@ def _settled_by_content(files: list[Found], known_files: set[tuple[str, int]]) -
 
     def settled(found: Found) -> Found:
         if found.path in masks:
-            return replace(found, kind=Kind.MASK)
+            return replace(found, kind=FileKind.MASK)
         is_lone = found.by_ending and not any(key in namesakes or key in known for key in found.keys[1:])
-        return replace(found, kind=Kind.IMAGE) if is_lone and _classes(found.path) is None else found
+        return replace(found, kind=FileKind.IMAGE) if is_lone and _classes(found.path) is None else found
 
     return [settled(found) for found in files]
 
@@ -133,7 +133,7 @@ def _classes(path: Path) -> tuple[str, ...] | None:
 
 
 def _pair_masks(plan: Plan, index: _Index, masks: list[Found], reach: int) -> None:
-    claims: dict[tuple[Pairing, Kind], list[tuple[int, Path]]] = defaultdict(list)
+    claims: dict[tuple[Pairing, FileKind], list[tuple[int, Path]]] = defaultdict(list)
     unpaired = []
     for found in masks:
         distance, matches = index.find(found.keys, found.places, reach)
@@ -155,24 +155,24 @@ def _pair_masks(plan: Plan, index: _Index, masks: list[Found], reach: int) -> No
             refused.add(pairing)
             plan.failures.append(f"{pairing.name} has several masks ({listed([p.name for p in nearest])}). Keep one.")
     for pairing in dict.fromkeys(pairing for pairing, _ in claims):
-        if Kind.MASK not in pairing.masks:
+        if FileKind.MASK not in pairing.masks:
             plan.notices += [
                 f"{path.name} was left out: it marks areas to ignore, but came with no mask."
                 for path in pairing.masks.values()
             ]
-        if pairing in refused or Kind.MASK not in pairing.masks:
+        if pairing in refused or FileKind.MASK not in pairing.masks:
             pairing.masks.clear()
     plan.notices += [f"{path.name} was left out: it is a mask, and no image {among} has its name." for path in unpaired]
 
 
-def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], reach: int, were_named: bool) -> None:
+def _pair_details(plan: Plan, index: _Index, sheets: list[Found], reach: int, were_named: bool) -> None:
     first_rows: dict[Pairing, str] = {}
     conflicting = set()
     for found in sheets:
         try:
             sheet = read_sheet(found.path)
         except InputError as error:
-            is_beside_the_point = isinstance(error, NotALabelSheet) and not were_named
+            is_beside_the_point = isinstance(error, UnrelatedTable) and not were_named
             (plan.notices if is_beside_the_point else plan.failures).append(str(error))
             continue
         plan.failures += sheet.failures
@@ -185,19 +185,19 @@ def _pair_labels(plan: Plan, index: _Index, sheets: list[Found], reach: int, wer
                 plan.failures.append(
                     f"{where}: {len(matches)} images are named {row.image}. Add its folder or extension."
                 )
-            elif first_rows.setdefault(matches[0], where) != where and matches[0].labels != row.labels:
+            elif first_rows.setdefault(matches[0], where) != where and matches[0].details != row.details:
                 conflicting.add(matches[0])
                 plan.failures.append(
                     f"{where} and {first_rows[matches[0]]} disagree about {row.image}. Neither is used."
                 )
             else:
-                matches[0].labels = row.labels
+                matches[0].details = row.details
         if not were_named:
             plan.notices.append(f"Grades, cases and scales are taken from {sheet.name}.")
         if unmatched:
             plan.notices.append(f"{sheet.name} names images that are not here: {listed(unmatched)}.")
     for pairing in conflicting:
-        pairing.labels = Labels()
+        pairing.details = ImageDetails()
 
 
 def _images_of(row: Row, sheet: Found, index: _Index, reach: int) -> list[Pairing]:

@@ -8,16 +8,16 @@ from pathlib import Path
 from epith_core.errors import InputError, MissingError
 from epith_core.images.reader import open_image
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.files.reading import is_outlines, open_mask
+from epith_core.masks.files.opening import is_outlines, open_mask
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale, is_slide
-from epith_core.workspace.grids import mask_grid, scale_and_grid
-from epith_core.workspace.importing.finding import Kind
+from epith_core.workspace.images.grids import mask_grid, scale_and_grid
+from epith_core.workspace.importing.finding import FileKind
 from epith_core.workspace.importing.pairing import Pairing, Plan
 
 
 @dataclass
-class Preview:
+class ImportPreview:
     pairings: list[Pairing]
     """Those whose image opens."""
     failures: list[str]
@@ -31,7 +31,7 @@ class Preview:
 
     def is_plain(self, scale: Scale) -> bool:
         """Only images came, so there is nothing to check or decide. Any that do not open are reported as usual."""
-        needs_scale = bool(self.slides_without_scale) and scale == Scale()
+        needs_scale = bool(self.slides_without_scale) and not scale.is_stated
         return bool(self.pairings) and self.has_only_images and not needs_scale
 
     @property
@@ -39,15 +39,15 @@ class Preview:
         return Counter(name for classes in self.classes for name in classes)
 
 
-def preview_import(plan: Plan, progress: Progress = unreported) -> Preview:
+def preview_import(plan: Plan, progress: Progress = unreported) -> ImportPreview:
     """Reads every mask, but only the header of each image."""
-    preview = Preview([], list(plan.failures), list(plan.notices))
+    preview = ImportPreview([], list(plan.failures), list(plan.notices))
     preview.has_only_images = not (plan.failures or plan.notices or any(each.has_additions for each in plan.pairings))
     for done, pairing in enumerate(plan.pairings):
         progress(done / len(plan.pairings))
         try:
             grid = _grid(pairing, preview)
-            preview.pairings.append(Pairing(pairing.source, labels=pairing.labels))
+            preview.pairings.append(Pairing(pairing.source, details=pairing.details))
             _check_masks(pairing, grid, preview)
             preview.pairings[-1] = pairing
         except (InputError, MissingError) as error:
@@ -55,21 +55,21 @@ def preview_import(plan: Plan, progress: Progress = unreported) -> Preview:
     return preview
 
 
-def _grid(pairing: Pairing, preview: Preview) -> MaskGrid:
+def _grid(pairing: Pairing, preview: ImportPreview) -> MaskGrid:
     if not isinstance(pairing.source, Path):
         return mask_grid(pairing.source)
     with closing(open_image(pairing.source)) as image:
-        scale, grid = scale_and_grid(image, Scale(pairing.labels.microns_per_pixel))
-    if is_slide(grid.image_size) and scale == Scale():
+        scale, grid = scale_and_grid(image, Scale(pairing.details.microns_per_pixel))
+    if is_slide(grid.image_size) and not scale.is_stated:
         preview.slides_without_scale.append(pairing.name)
     return grid
 
 
-def _check_masks(pairing: Pairing, grid: MaskGrid, preview: Preview) -> None:
+def _check_masks(pairing: Pairing, grid: MaskGrid, preview: ImportPreview) -> None:
     files = {kind: open_mask(path) for kind, path in pairing.masks.items()}
     preview.notices += [notice for file in files.values() for notice in file.check(grid)]
     if files:
-        preview.classes.append(files[Kind.MASK].classes)
-        if is_outlines(pairing.masks[Kind.MASK]):
+        preview.classes.append(files[FileKind.MASK].classes)
+        if is_outlines(pairing.masks[FileKind.MASK]):
             preview.has_outlines = True
             preview.has_slide_outlines |= is_slide(grid.image_size)

@@ -27,15 +27,15 @@ _COLUMNS = {
 _HEADER_WITHIN_ROWS = 50
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
 
-Table = Iterator[list[str]]
+SheetCells = Iterator[list[str]]
 
 
-class NotALabelSheet(InputError):
+class UnrelatedTable(InputError):
     """A table about something else."""
 
 
 @dataclass(frozen=True)
-class Labels:
+class ImageDetails:
     grade: Grade | None = None
     case: str | None = None
     microns_per_pixel: float | None = None
@@ -46,7 +46,7 @@ class Row:
     number: int
     """As a spreadsheet shows it."""
     image: str
-    labels: Labels
+    details: ImageDetails
 
 
 @dataclass
@@ -69,7 +69,7 @@ def read_sheet(path: Path) -> Sheet:
         raise InputError(f"{path.name} is damaged ({error}). Save it again as CSV or xlsx.") from error
     except OSError as error:
         raise InputError(f"{path.name} could not be read: {error.strerror or error}.") from error
-    raise NotALabelSheet(
+    raise UnrelatedTable(
         f"{path.name} has no header row with the column image and any of cin_grade, case and microns_per_pixel."
     )
 
@@ -78,7 +78,7 @@ def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOK_SUFFIXES
 
 
-def _tables(path: Path) -> list[Table]:
+def _tables(path: Path) -> list[SheetCells]:
     """A workbook's sheets, or a text file split at each of the usual separators: the header shows which is right."""
     if _is_workbook(path):
         return _workbook_tables(path)
@@ -88,7 +88,7 @@ def _tables(path: Path) -> list[Table]:
     return [csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True) for mark in ",;\t|"]
 
 
-def _workbook_tables(path: Path) -> list[Table]:
+def _workbook_tables(path: Path) -> list[SheetCells]:
     from openpyxl import load_workbook
 
     try:
@@ -134,11 +134,11 @@ def _read_rows(
         elif not values.get("image"):
             sheet.failures.append(f"{where} names no image.")
         else:
-            sheet.rows.append(Row(number, values["image"], _labels(values, where, sheet.failures)))
+            sheet.rows.append(Row(number, values["image"], _details(values, where, sheet.failures)))
     return sheet
 
 
-def _labels(values: dict[str, str], where: str, failures: list[str]) -> Labels:
+def _details(values: dict[str, str], where: str, failures: list[str]) -> ImageDetails:
     values = {name: value for name, value in values.items() if value.casefold() not in _MISSING}
     grade = microns = None
     if "cin_grade" in values and (grade := parse_grade(values["cin_grade"])) is None:
@@ -150,4 +150,4 @@ def _labels(values: dict[str, str], where: str, failures: list[str]) -> Labels:
             failures.append(f"{where}: “{typed}” is not a number of microns per pixel, such as 0.5.")
         except InputError as error:
             failures.append(f"{where}: {error}")
-    return Labels(grade, values.get("case"), microns)
+    return ImageDetails(grade, values.get("case"), microns)

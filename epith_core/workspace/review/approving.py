@@ -8,9 +8,9 @@ from epith_core.geometry import Size
 from epith_core.masks.mask import PAINTED, UNREVIEWED, count_flags
 from epith_core.masks.raster import Raster
 from epith_core.store.tables import Version
+from epith_core.workspace.readings.truth import BLANK, truth_mask
 from epith_core.workspace.review.gestures import Reviewed
 from epith_core.workspace.review.scene import Scene
-from epith_core.workspace.truth import BLANK, truth_mask
 
 
 class Doubt(Enum):

@@ -13,14 +13,14 @@ from epith_core.masks.components import object_at
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush, operations, tidy
 from epith_core.masks.tools.wand import wand
-from epith_core.workspace.drafts import DraftState
-from epith_core.workspace.originals import open_source
-from epith_core.workspace.predictions import origin_of
+from epith_core.workspace.images.originals import open_source
+from epith_core.workspace.predictions.cached import origin_of
+from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.review.scene import Scene
 
 Coordinate = Annotated[float, Meta(ge=-1e7, le=1e7)]
-Point = tuple[Coordinate, Coordinate]
-Path = Annotated[list[Point], Meta(min_length=1, max_length=20_000)]
+SentPoint = tuple[Coordinate, Coordinate]
+Path = Annotated[list[SentPoint], Meta(min_length=1, max_length=20_000)]
 Radius = Annotated[float, Meta(gt=0, le=1e6)]
 Edges = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 """Left, top, right, bottom."""
@@ -77,7 +77,7 @@ class Wand(Gesture, tag="wand", frozen=True):
 
 
 class Accept(Gesture, tag="accept", frozen=True):
-    point: Point
+    point: SentPoint
 
     def perform(self, scene: Scene) -> DraftState:
         # No draft is begun from the prediction, as that would accept every object.
@@ -92,7 +92,7 @@ class Accept(Gesture, tag="accept", frozen=True):
 
 
 class Reject(Gesture, tag="reject", frozen=True):
-    point: Point
+    point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
         found = object_at(scene.desk.working_mask(), *_pixel(scene, self.point))
@@ -100,7 +100,7 @@ class Reject(Gesture, tag="reject", frozen=True):
 
 
 class Fill(Gesture, tag="fill", frozen=True):
-    point: Point
+    point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
         return tidy.fill_hole_at(scene.desk.working_mask(), *_pixel(scene, self.point))
@@ -158,11 +158,11 @@ def perform(scene: Scene, gesture: Gesture) -> tuple[str, DraftState]:
         return scene.desk.state().revision, gesture.perform(scene)
 
 
-def _on_mask(scene: Scene, points: Sequence[Point]) -> list[brush.Point]:
+def _on_mask(scene: Scene, points: Sequence[SentPoint]) -> list[brush.Point]:
     step = scene.image.mask_downsample
     return [(x / step, y / step) for x, y in points]
 
 
-def _pixel(scene: Scene, point: Point) -> tuple[int, int]:
+def _pixel(scene: Scene, point: SentPoint) -> tuple[int, int]:
     step = scene.image.mask_downsample
     return int(point[0] // step), int(point[1] // step)

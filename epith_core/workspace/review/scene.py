@@ -8,10 +8,10 @@ from epith_core.errors import InputError, MissingError
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import PRESETS, OutlineSettings
 from epith_core.store.images import get_image
-from epith_core.store.tables import Image, Prediction
-from epith_core.workspace.drafts import Desk
+from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.predictions import origin_of, predicted_mask, saved_settings
+from epith_core.workspace.predictions.cached import origin_of, predicted_mask, saved_settings
+from epith_core.workspace.readings.drafts import Desk
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Scene:
     workspace: Workspace
     shown: Shown
     image: Image
-    prediction: Prediction | None
+    prediction: StoredPrediction | None
 
     @classmethod
     def of(cls, workspace: Workspace, shown: Shown) -> Self:
@@ -42,7 +42,7 @@ class Scene:
             raise InputError(f"There is no clean-up named {shown.preset}.")
         with workspace.database.read() as session:
             image, number = get_image(session, shown.image_id), shown.prediction_id
-            prediction = session.get(Prediction, number) if number is not None and 0 < number < 2**31 else None
+            prediction = session.get(StoredPrediction, number) if number is not None and 0 < number < 2**31 else None
         if image.content_hash != shown.content_hash:
             raise MissingError("This image is not in the workspace.")
         if number is not None and (prediction is None or prediction.image_id != image.id):
@@ -53,7 +53,7 @@ class Scene:
     def desk(self) -> Desk:
         return Desk(self.workspace, self.image.id, self.shown.reviewer)
 
-    def settings(self, prediction: Prediction) -> OutlineSettings:
+    def settings(self, prediction: StoredPrediction) -> OutlineSettings:
         saved = saved_settings(prediction)
         clean_up = saved if self.shown.preset is None else PRESETS[self.shown.preset]
         return replace(clean_up, threshold=saved.threshold if self.shown.threshold is None else self.shown.threshold)

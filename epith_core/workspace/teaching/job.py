@@ -4,9 +4,9 @@ import msgspec
 
 from epith_core.errors import ConflictError
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.jobs.lanes import RunningJob
 from epith_core.workspace.review.scene import Scene
-from epith_core.workspace.runner import RunningJob
-from epith_core.workspace.teaching.preview import Teaching, correction_of, take_into_draft
+from epith_core.workspace.teaching.lesson_preview import Teaching, correction_of, take_into_draft
 
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:

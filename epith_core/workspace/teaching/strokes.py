@@ -14,7 +14,7 @@ from epith_core.inference.teaching.marks import IS_EPITHELIUM, IS_OTHER
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush
 from epith_core.store.images import get_image
-from epith_core.store.tables import Gesture, Image, Job, TeachingStroke
+from epith_core.store.tables import AppliedGesture, Image, Job, TeachingStroke
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.review.scene import Scene
@@ -99,9 +99,9 @@ class Strokes:
         return own & ~TeachingStroke.accepted
 
     def _is_new(self, session: Session, gesture_id: str) -> bool:
-        if session.get(Gesture, (get_image(session, self.image_id).id, gesture_id)):
+        if session.get(AppliedGesture, (get_image(session, self.image_id).id, gesture_id)):
             return False
-        session.add(Gesture(image_id=self.image_id, id=gesture_id))
+        session.add(AppliedGesture(image_id=self.image_id, id=gesture_id))
         return True
 
 

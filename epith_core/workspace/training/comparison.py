@@ -7,7 +7,7 @@ import pandas as pd
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry
 from epith_core.workspace.report import metrics_table
-from epith_core.workspace.splits import case_splits
+from epith_core.workspace.training.splits import case_splits
 
 MIN_CASES = 3
 NOTICEABLE_DICE = 0.005

@@ -7,8 +7,8 @@ from epith_core.store.tables import Job
 from epith_core.training.curve import CurvePoint
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.jobs.lanes import RunningJob
 from epith_core.workspace.models import check_new_name, find_model, list_models
-from epith_core.workspace.runner import RunningJob
 from epith_core.workspace.training.request import TrainingData, TrainingRequest, training_data
 
 

@@ -10,7 +10,7 @@ from epith_core.store.tables import Image, Version
 from epith_core.training.recipes import RECIPES, Recipe, fine_tune_recipe
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import ModelEntry, find_model
-from epith_core.workspace.splits import case_key, case_splits
+from epith_core.workspace.training.splits import case_key, case_splits
 
 DEFAULT_MINUTES = 5.0
 

@@ -20,9 +20,9 @@ from epith_core.training.loop import OnCurve, Run, train_model
 from epith_core.training.samples import Sample
 from epith_core.training.scoring import card_scores, confusion_on
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.originals import open_own_source
 from epith_core.workspace.models import ModelEntry, find_model, import_model
-from epith_core.workspace.originals import open_own_source
-from epith_core.workspace.predicting import predict_images
+from epith_core.workspace.predictions.outlining import predict_images
 from epith_core.workspace.report import trained_image_ids
 from epith_core.workspace.training.request import TrainingData, TrainingRequest
 

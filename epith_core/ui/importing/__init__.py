@@ -1,0 +1,1 @@
+"""The part of the Images screen by which files come in."""

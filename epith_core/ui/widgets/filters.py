@@ -1,0 +1,43 @@
+"""The filter that the Images list, the review queue and exports share within a browser session."""
+
+from typing import Any
+
+import streamlit as st
+
+from epith_core.grading.grades import Grade
+from epith_core.store.images import NO_GRADE, ImageFilter, ImageStatus, Order
+
+ORDER_NAMES = {
+    Order.NEWEST: "Latest import first",
+    Order.IMPORTED: "Oldest first",
+    Order.NAME: "By name",
+    Order.LEAST_SURE: "Least sure first",
+}
+KEPT: dict[str, Any] = {"persist_state": "session", "label_visibility": "collapsed"}
+
+
+def current_filter() -> ImageFilter:
+    state = st.session_state
+    return ImageFilter(
+        state.get("filter_search", ""),
+        tuple(state.get("filter_statuses", ())),
+        tuple(state.get("filter_grades", ())),
+        state.get("filter_order", Order.NEWEST),
+    )
+
+
+def filter_bar(*, ordered: bool = True) -> ImageFilter:
+    search, statuses, grades, order = st.columns([3, 2, 2, 2])
+    search.text_input("Search", key="filter_search", placeholder="Name or case", icon=":material/search:", **KEPT)
+    statuses.multiselect(
+        "Status", list(ImageStatus), key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
+    )
+    grades.multiselect("Grade", [*map(str, Grade), NO_GRADE], key="filter_grades", placeholder="Any grade", **KEPT)
+    if ordered:
+        with order:
+            order_box()
+    return current_filter()
+
+
+def order_box() -> None:
+    st.selectbox("Order", ORDER_NAMES, key="filter_order", format_func=ORDER_NAMES.__getitem__, **KEPT)

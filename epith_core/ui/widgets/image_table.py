@@ -1,0 +1,21 @@
+"""Tables whose rows lead to an image's review."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from epith_core.ui.server.links import open_review
+
+REVIEW_COLUMN = "review"
+
+
+def review_column(key: str, image_ids: Sequence[int]) -> Any:
+    """A column of buttons, one for each of these rows. They keep the session, as links would not."""
+
+    def clicked() -> None:
+        st.session_state[f"{key}_chosen"] = int(image_ids[st.session_state[key].row])
+
+    if chosen := st.session_state.pop(f"{key}_chosen", None):
+        open_review(chosen)
+    return st.column_config.ButtonColumn("", width=90, key=key, on_click=clicked)

@@ -1,0 +1,64 @@
+"""Progress bars for jobs under way, and what finished ones have to tell."""
+
+import time
+from collections.abc import Callable
+
+import streamlit as st
+
+from epith_core.store.tables import Job, now
+from epith_core.ui.context import workspace
+from epith_core.ui.widgets.lines import show_lines
+from epith_core.ui.widgets.text import plain
+from epith_core.workspace import jobs
+from epith_core.workspace.jobs import ACTIVE, State
+
+QUICK_SECONDS = 0.7
+
+
+def wait_for_new_jobs(*kinds: str) -> None:
+    """A small upload is done within moments. Drawing the page once, afterwards, is quicker than drawing each stage."""
+    while any(
+        job.state in ACTIVE and 0 <= (now() - job.created_at).total_seconds() < QUICK_SECONDS
+        for job in jobs.open_jobs(workspace(), *kinds)
+    ):
+        time.sleep(0.02)
+
+
+def job_panel(*kinds: str, details: Callable[[Job], None] | None = None, refresh_seconds: float = 0.5) -> None:
+    """The page runs again when one of the jobs ends. `details` draws what else a job's `result` holds.
+
+    Lines under a result's `failures` and `notices` keys are shown without it.
+    """
+    active = {job.id for job in jobs.open_jobs(workspace(), *kinds) if job.state in ACTIVE}
+
+    @st.fragment(run_every=refresh_seconds if active else None)
+    def panel() -> None:
+        shown = jobs.open_jobs(workspace(), *kinds)
+        if {job.id for job in shown if job.state in ACTIVE} != active:
+            st.rerun()
+        for job in shown:
+            with st.container(border=True, key=f"job-{job.id}"):
+                _heading(job)
+                show_lines(job.result.get("failures", []), job.result.get("notices", []))
+                if details:
+                    details(job)
+
+    with st.container():
+        panel()
+
+
+def _heading(job: Job) -> None:
+    title, arguments = plain(job.title), (workspace(), job.id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if job.state in ACTIVE:
+            doing = "stopping" if job.cancel_requested else "waiting" if job.state == State.QUEUED else job.message
+            st.progress(min(1.0, job.progress), f"{title} · {plain(doing)}" if doing else title)
+            st.button(
+                "Cancel", key=f"cancel-{job.id}", on_click=jobs.cancel, args=arguments, disabled=job.cancel_requested
+            )
+            return
+        outcome = f":red[{plain(job.message)}]" if job.state == State.FAILED else job.state
+        st.markdown(f"**{title}**: {outcome}", width="stretch")
+        if job.state != State.DONE:
+            st.button("Resume", key=f"retry-{job.id}", on_click=jobs.retry, args=arguments)
+        st.button("Dismiss", key=f"dismiss-{job.id}", on_click=jobs.dismiss, args=arguments)

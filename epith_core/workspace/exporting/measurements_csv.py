@@ -1,0 +1,50 @@
+"""The measurements' CSV, at once or as a job. What has not been measured yet is measured on the way."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from epith_core.grading.table import COLUMNS, rows
+from epith_core.masks.files.writing import OutputFile
+from epith_core.progress import Report, unreported
+from epith_core.store.images import ImageFilter
+from epith_core.store.tables import Job
+from epith_core.workspace import jobs
+from epith_core.workspace.exporting.downloads import offer
+from epith_core.workspace.exporting.spreadsheet import csv_bytes
+from epith_core.workspace.grading.batch import MeasuringBatch
+from epith_core.workspace.grading.pieces import piece_grades
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.library import list_images
+from epith_core.workspace.jobs.lanes import RunningJob
+
+
+def export_measurements(
+    workspace: Workspace, wanted: ImageFilter, file: Path, report: Report = unreported
+) -> tuple[list[str], list[str]]:
+    """Returns the failures and the notices."""
+    batch = MeasuringBatch(workspace, (each.image for each in list_images(workspace, wanted)), report)
+    header = [*COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
+    OutputFile(file.name, [csv_bytes(header, _lines(workspace, batch))]).save_in(file.parent)
+    left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
+    return batch.failures, [left_out] if batch.without_outline else []
+
+
+def queue_measurements(workspace: Workspace, wanted: ImageFilter, title: str) -> Job:
+    return jobs.submit(workspace, "export-measurements", title, wanted)
+
+
+def run_job(workspace: Workspace, job: RunningJob) -> None:
+    with workspace.staging() as staging:
+        file, wanted = staging / "epith-measurements.csv", msgspec.convert(job.parameters, ImageFilter)
+        job.result["failures"], job.result["notices"] = export_measurements(workspace, wanted, file, job.report)
+        offer(workspace, job, file)
+
+
+def _lines(workspace: Workspace, batch: MeasuringBatch) -> Iterator[list[object]]:
+    for subject, pieces in batch:
+        image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
+        for piece in pieces:
+            for row in rows(image.name, [piece], image.microns_per_pixel):
+                yield [*row.values(), image.case, image.grade, grades.of(piece), subject.description]

@@ -1,0 +1,1 @@
+"""The images in a workspace: their files, scales, mask grids and thumbnails."""

@@ -1,0 +1,1 @@
+"""Running models on a workspace's images, and reading what they gave."""

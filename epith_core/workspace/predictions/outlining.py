@@ -1,0 +1,156 @@
+"""Running a model on a workspace's images, and caching what it gives."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Select, and_, func, select, update
+
+from epith_core.errors import InputError, MissingError
+from epith_core.inference.version import PIPELINE_VERSION
+from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.mask import EPITHELIUM, count_flags
+from epith_core.masks.raster import Raster
+from epith_core.progress import Progress, Report, progress_of_each, unreported
+from epith_core.store.images import get_image, is_current_prediction
+from epith_core.store.rasters import save_raster
+from epith_core.store.tables import Image, Job, StoredPrediction
+from epith_core.workspace import jobs
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.jobs.lanes import RunningJob
+from epith_core.workspace.metrics.score_log import log_scores
+from epith_core.workspace.models import ModelEntry, current_model, find_model
+
+
+def lacking_prediction(workspace: Workspace, model: ModelEntry, image_ids: Sequence[int] | None = None) -> list[Image]:
+    """The images, of those given or of all, that this model and pipeline have not predicted at their present scale."""
+    query = _lacking(model).order_by(Image.id)
+    if image_ids is not None:
+        query = query.where(Image.id.between(min(image_ids, default=0), max(image_ids, default=0)))
+    with workspace.database.read() as session:
+        images = session.scalars(query).all()
+    wanted = set(image_ids or ())
+    return [image for image in images if image_ids is None or image.id in wanted]
+
+
+def count_lacking(workspace: Workspace, model: ModelEntry) -> int:
+    with workspace.database.read() as session:
+        return session.scalars(_lacking(model).with_only_columns(func.count(Image.id))).one()
+
+
+@dataclass(frozen=True)
+class UnstoredPrediction:
+    row: StoredPrediction
+    probability: Raster
+    mask: Raster
+
+
+def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
+    """Predict one image, unless that is already done, and log its metrics if it has a truth."""
+    for image in lacking_prediction(workspace, model, [image_id]):
+        store_prediction(workspace, outline_image(workspace, model, image, progress))
+    log_scores(workspace, image_id)
+
+
+def outline_image(
+    workspace: Workspace, model: ModelEntry, image: Image, progress: Progress = unreported
+) -> UnstoredPrediction:
+    """Reads files but not the database, so it can run on any machine that sees the workspace's folder."""
+    from epith_core.inference.predict import cached_model, predict
+
+    network, settings = cached_model(model.path), model.card.outline
+    scale, started = image.working_microns_per_pixel, time.perf_counter()
+    with closing(open_own_source(workspace, image)) as source:
+        output = predict(source, network, scale, progress)
+    mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
+    row = StoredPrediction(
+        image_id=image.id,
+        model_hash=model.content_hash,
+        microns_per_pixel=scale,
+        scale_origin=image.scale_origin,
+        pipeline_version=PIPELINE_VERSION,
+        model_name=model.name,
+        probability_downsample=output.probability.downsample,
+        settings=asdict(settings),
+        epithelium_pixels=count_flags(mask, EPITHELIUM, EPITHELIUM),
+        uncertainty=output.probability.uncertainty(),
+        device=output.device,
+        seconds=time.perf_counter() - started,
+    )
+    return UnstoredPrediction(row, output.probability.raster, mask)
+
+
+def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None:
+    row = unstored.row
+    key = {"image_id": row.image_id, "model_hash": row.model_hash, "microns_per_pixel": row.microns_per_pixel}
+    with workspace.database.write() as session:
+        get_image(session, row.image_id)
+        if session.scalar(select(StoredPrediction.id).filter_by(**key, pipeline_version=row.pipeline_version)) is None:
+            session.execute(update(StoredPrediction).filter_by(**key).values(superseded=True))
+            row.probability_raster_id = save_raster(session, row.image_id, unstored.probability)
+            row.mask_raster_id = save_raster(session, row.image_id, unstored.mask)
+            session.add(row)
+
+
+def failure_line(name: str, error: Exception) -> str:
+    return str(error) if name in str(error) else f"{name}: {error}"
+
+
+def predict_images(
+    workspace: Workspace,
+    model: ModelEntry,
+    images: Sequence[Image],
+    report: Report = unreported,
+) -> list[str]:
+    """Returns a line for each image that failed; the others are done all the same."""
+    costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
+    failures, names = [], [image.name for image in images]
+    for image, progress in zip(images, progress_of_each(report, names, costs), strict=True):
+        try:
+            predict_image(workspace, model, image.id, progress)
+        except (InputError, MissingError) as error:
+            failures.append(failure_line(image.name, error))
+    return failures
+
+
+def queue_prediction(
+    workspace: Workspace,
+    image_ids: Sequence[int] | None = None,
+    model: ModelEntry | None = None,
+    *,
+    urgent: bool = False,
+) -> Job:
+    """As a job. By default, every image that lacks one, with the current model."""
+    name = (model or current_model(workspace)).name
+    parameters = {"model": name, "image_ids": None if image_ids is None else list(image_ids)}
+    return jobs.submit(workspace, "predict", f"Outlining epithelium with {name}", parameters, urgent=urgent)
+
+
+def run_job(workspace: Workspace, job: RunningJob) -> None:
+    model = find_model(workspace, job.parameters["model"])
+    tried: set[int] = set()
+    job.result["failures"] = []
+    # Asking again while this job runs joins it, so it looks for images that came in the meantime.
+    while images := [
+        image for image in lacking_prediction(workspace, model, job.parameters["image_ids"]) if image.id not in tried
+    ]:
+        tried.update(image.id for image in images)
+        job.result["failures"] += predict_images(workspace, model, images, job.report)
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Load the current model before anyone waits for it."""
+    from epith_core.inference.predict import cached_model
+
+    cached_model(current_model(workspace).path)
+
+
+def _lacking(model: ModelEntry) -> Select[Image]:
+    cached = and_(
+        is_current_prediction(),
+        StoredPrediction.model_hash == model.content_hash,
+        StoredPrediction.pipeline_version == PIPELINE_VERSION,
+    )
+    return select(Image).outerjoin(StoredPrediction, cached).where(StoredPrediction.id.is_(None))

@@ -1,0 +1,1 @@
+"""What people record on an image: drafts, approved versions, grades and notes."""

@@ -1,0 +1,230 @@
+"""Correcting a truth. Each reviewer has one draft an image; every change is committed before its call returns.
+
+Each change carries its gesture's id, and repeating an id does nothing. Boxes are in the mask's grid.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from epith_core.errors import ConflictError, InputError
+from epith_core.geometry import Box
+from epith_core.masks.chunkwise import combine
+from epith_core.masks.mask import (
+    ALL_FLAGS,
+    EPITHELIUM,
+    IGNORED,
+    PAINTED,
+    apply_patch,
+    blank_mask,
+    count_differences,
+    replacement,
+)
+from epith_core.masks.raster import Raster
+from epith_core.store import undo_history
+from epith_core.store.images import get_image
+from epith_core.store.rasters import box_around, copy_raster, delete_raster, load_raster, replace_chunks, save_raster
+from epith_core.store.tables import AppliedGesture, Draft, Image, Version
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.metrics.score_log import log_scores
+from epith_core.workspace.readings.truth import BLANK, Origin, add_version, get_version, version_mask
+
+
+@dataclass(frozen=True)
+class DraftState:
+    revision: str
+    """Changes whenever the reviewer's working mask does, and never comes back for other pixels."""
+    origin: Origin | None
+    """None while there is neither a draft nor a truth."""
+    can_undo: bool = False
+    """Also: there are changes that are not approved."""
+    can_redo: bool = False
+    changed: Box | None = None
+    """Around what the call changed, if anything."""
+
+
+@dataclass(frozen=True)
+class Desk:
+    """One reviewer's work on one image."""
+
+    workspace: Workspace
+    image_id: int
+    reviewer: str
+
+    def state(self) -> DraftState:
+        with self.workspace.database.read() as session:
+            image = get_image(session, self.image_id)
+            return self._state(session, image, self._draft(session, image))
+
+    def working_mask(self, box: Box | None = None) -> Raster:
+        """The draft, else the latest truth, else a blank. With a `box`, only that part is to be trusted."""
+        with self.workspace.database.read() as session:
+            image = get_image(session, self.image_id)
+            holder = self._draft(session, image) or _truth(session, image)
+            return load_raster(session, holder.raster_id, box) if holder else _blank(image)
+
+    def apply(
+        self, gesture_id: str, tool: str, patch: Raster, *, taken_from: Origin | None = None, sparing: int = 0
+    ) -> DraftState:
+        """Apply a patch as one undoable edit, except to pixels that have any of the `sparing` flags.
+
+        Pass `taken_from` when its pixels come from a model's prediction.
+        """
+        return self._change(
+            gesture_id, lambda session, draft: _edit(session, draft, tool, patch, taken_from, sparing=sparing)
+        )
+
+    def start_from(
+        self, gesture_id: str, mask: Raster | None, origin: Origin, *, only_if_new: bool = False
+    ) -> DraftState:
+        """Replace the outlines with a prediction's, or with nothing, as one undoable edit.
+
+        The ignored and reviewed areas stay. With `only_if_new`, a draft or truth that is already there is left alone.
+        """
+        return self._restart(gesture_id, mask, origin, EPITHELIUM | PAINTED, only_if_new)
+
+    def restore(self, gesture_id: str, version_id: int) -> DraftState:
+        """Make the draft equal to an approved version, as one undoable edit."""
+        version = get_version(self.workspace, version_id)
+        if version.image_id != self.image_id:
+            raise InputError("That version belongs to another image.")
+        return self._restart(gesture_id, version_mask(self.workspace, version_id), Origin.of(version), ALL_FLAGS)
+
+    def continue_from(self, gesture_id: str, other_reviewer: str) -> DraftState:
+        """Make the draft equal to someone else's, which stays as it is."""
+        other = Desk(self.workspace, self.image_id, other_reviewer)
+        return self._restart(gesture_id, other.working_mask(), other.state().origin or BLANK, ALL_FLAGS)
+
+    def undo(self, gesture_id: str) -> DraftState:
+        return self._change(gesture_id, lambda session, draft: undo_history.step(session, draft, -1), creates=False)
+
+    def redo(self, gesture_id: str) -> DraftState:
+        return self._change(gesture_id, lambda session, draft: undo_history.step(session, draft, +1), creates=False)
+
+    def other_drafts(self) -> list[Draft]:
+        """Unapproved work on this image under other names."""
+        query = select(Draft).where(
+            Draft.image_id == self.image_id, Draft.reviewer != self.reviewer, Draft.position > 0
+        )
+        with self.workspace.database.read() as session:
+            return list(session.scalars(query))
+
+    def approve(self, *, despite_version_id: int | None = None) -> Version:
+        """Freeze the draft as the image's truth and log its metrics. With no changes, the present truth stands.
+
+        Raises ConflictError if a newer truth than the draft's base exists, unless it is `despite_version_id`.
+        """
+        with self.workspace.database.write() as session:
+            image = get_image(session, self.image_id)
+            draft, truth = self._draft(session, image), _truth(session, image)
+            if draft is None or draft.position == 0:
+                if truth is None:
+                    raise InputError("There is nothing to approve yet. Start from the prediction or from nothing.")
+                return truth
+            if truth is not None and truth.id not in (draft.base_version_id, despite_version_id):
+                raise ConflictError(
+                    f"{truth.author} approved version {truth.number} of this image after you began your changes."
+                )
+            mask = load_raster(session, draft.raster_id)
+            changed = count_differences(undo_history.starting_point(session, draft, mask), mask, EPITHELIUM | IGNORED)
+            version = add_version(session, image, mask, self.reviewer, Origin.of(draft), changed)
+            delete_raster(session, draft.raster_id)
+        log_scores(self.workspace, self.image_id)
+        return version
+
+    def _restart(
+        self, gesture_id: str, mask: Raster | None, origin: Origin, flags: int, only_if_new: bool = False
+    ) -> DraftState:
+        def restart(session: Session, draft: Draft) -> Box | None:
+            if only_if_new and (draft.position > 0 or draft.base_version_id is not None):
+                return None
+            current = load_raster(session, draft.raster_id)
+            patch = replacement(current, mask or Raster(current.size), flags)
+            return _edit(session, draft, "start", patch, origin, restarts=True)
+
+        return self._change(gesture_id, restart)
+
+    def _change(
+        self, gesture_id: str, change: Callable[[Session, Draft], Box | None], *, creates: bool = True
+    ) -> DraftState:
+        with self.workspace.database.write() as session:
+            image = get_image(session, self.image_id)
+            draft, changed = self._draft(session, image), None
+            if session.get(AppliedGesture, (image.id, gesture_id)) is None:
+                session.add(AppliedGesture(image_id=image.id, id=gesture_id))
+                if draft is None and creates:
+                    draft = self._new_draft(session, image)
+                changed = change(session, draft) if draft else None
+            return self._state(session, image, draft, changed and changed.intersect(image.mask_size.box))
+
+    def _stored_draft(self, session: Session) -> Draft | None:
+        return session.scalar(select(Draft).filter_by(image_id=self.image_id, reviewer=self.reviewer))
+
+    def _draft(self, session: Session, image: Image) -> Draft | None:
+        draft = self._stored_draft(session)
+        # A draft with no changes left in it must not hide a newer truth.
+        overtaken = draft is not None and draft.position == 0 and draft.base_version_id != image.truth_version_id
+        return None if overtaken else draft
+
+    def _new_draft(self, session: Session, image: Image) -> Draft:
+        if overtaken := self._stored_draft(session):
+            delete_raster(session, overtaken.raster_id)
+        truth = _truth(session, image)
+        raster_id = (
+            copy_raster(session, image.id, truth.raster_id) if truth else save_raster(session, image.id, _blank(image))
+        )
+        draft = Draft(
+            image_id=image.id, reviewer=self.reviewer, raster_id=raster_id, base_version_id=image.truth_version_id
+        )
+        (Origin.of(truth) if truth else BLANK).stamp(draft)
+        session.add(draft)
+        session.flush()
+        return draft
+
+    def _state(self, session: Session, image: Image, draft: Draft | None, changed: Box | None = None) -> DraftState:
+        if draft is None:
+            truth = _truth(session, image)
+            return DraftState(f"v{truth.id}", Origin.of(truth)) if truth else DraftState("blank", None)
+        begun = draft.position > 0 or draft.base_version_id is not None
+        return DraftState(
+            revision=f"d{draft.id}.{draft.revision}",
+            origin=Origin.of(draft) if begun else None,
+            can_undo=draft.position > 0,
+            can_redo=draft.position < draft.edit_count,
+            changed=changed,
+        )
+
+
+def _edit(
+    session: Session,
+    draft: Draft,
+    tool: str,
+    patch: Raster,
+    origin: Origin | None,
+    *,
+    restarts: bool = False,
+    sparing: int = 0,
+) -> Box | None:
+    mask = load_raster(session, draft.raster_id, box_around(patch.chunks))
+    if patch.size != mask.size:
+        raise ValueError(f"A patch of {patch.size} does not fit a mask of {mask.size}")
+    if sparing:
+        patch = combine(lambda wanted, flags: wanted * (flags & sparing == 0), patch, mask)
+    replaced = apply_patch(mask, patch)
+    if not replaced and not restarts:
+        return None
+    replace_chunks(session, draft.raster_id, {key: mask.chunks.get(key) for key in replaced})
+    undo_history.push_edit(session, draft, tool, replaced, restarts=restarts)
+    if origin is not None:
+        origin.stamp(draft)
+    return box_around(replaced)
+
+
+def _truth(session: Session, image: Image) -> Version | None:
+    return None if image.truth_version_id is None else session.get(Version, image.truth_version_id)
+
+
+def _blank(image: Image) -> Raster:
+    return blank_mask(image.mask_size, slide=image.is_slide)
