@@ -12,7 +12,6 @@ from epith_core.ui.context import access, ask_for_name, reviewer, workspace
 from epith_core.ui.server.guard.middleware import Guard
 from epith_core.ui.server.own_routes import error_response, own_routes
 from epith_core.ui.server.preload import preload_in_background
-from epith_core.ui.server.sockets import send_without_delay
 from epith_core.ui.server.welcome import welcome
 from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.jobs.worker import workers
@@ -45,7 +44,6 @@ def explain(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
-    send_without_delay(st.get_option("server.port"))
     preload_in_background()
     with workspace().database.write_ahead_log(), workers(workspace()):
         welcome()

@@ -3,7 +3,6 @@
 import statistics
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pyvips
@@ -22,7 +21,7 @@ TILES_A_LEVEL = 12
 def report_tiles(path: Path) -> None:
     medians = {}
     for downsample in (1, 2, 4, 8, 16, 32, 64):
-        with closing(open_image(path)) as image:
+        with open_image(path) as image:
             tiles, times = list(image.size.reduced(downsample).box.tiles(512)), []
             for tile in tiles[:: max(1, len(tiles) // TILES_A_LEVEL)]:
                 started = time.perf_counter()

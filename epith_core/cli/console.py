@@ -1,5 +1,6 @@
 """What commands share: options, the progress bar and the report of failures."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
@@ -19,10 +20,13 @@ class Reporter(Protocol):
 @contextmanager
 def progress_bar(title: str) -> Iterator[Reporter]:
     """A `Progress` that draws on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share, message=None: None
+        return
     from tqdm import tqdm
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, desc=title, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
+    with tqdm(total=1.0, desc=title, bar_format=layout, leave=False, miniters=0) as bar:
 
         def report(share: float, message: str | None = None, /) -> None:
             if message is not None:

@@ -1,6 +1,5 @@
 """`epith models`."""
 
-import shutil
 from pathlib import Path
 
 import click
@@ -51,6 +50,6 @@ def import_(file: Path) -> None:
 def export(name: str, file: Path) -> None:
     """Write a model to one safetensors file."""
     from epith_core.workspace.home import Workspace
-    from epith_core.workspace.models import find_model
+    from epith_core.workspace.models import export_model
 
-    shutil.copyfile(find_model(Workspace.open(), name).path, file)
+    export_model(Workspace.open(), name, file)

@@ -8,7 +8,8 @@ import click
 
 from epith_core.cli.console import finish, model_option, mpp_option, progress_bar
 from epith_core.cli.predict import scheduler_option
-from epith_core.errors import EpithError, InputError
+from epith_core.errors import InputError
+from epith_core.failures import noting_failure
 from epith_core.progress import Report, progress_of_each
 
 if TYPE_CHECKING:
@@ -74,10 +75,9 @@ def _segment_here(
     from epith_core.workspace.segmenting import segment_file
 
     cached_model(options.model)  # A bad model is one error, not one for each image.
-    done, failures, names = [], [], [path.name for path, _ in stems]
+    done, names = [], [path.name for path, _ in stems]
+    failures: list[str] = []
     for (path, stem), progress in zip(stems, progress_of_each(report, names), strict=True):
-        try:
+        with noting_failure(failures, path.name):
             done.append(segment_file(path, stem, options, progress))
-        except EpithError as error:
-            failures.append(str(error))
     return done, failures

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import cv2
 import numpy as np
@@ -56,6 +57,12 @@ class Pyramid:
         for level in (*self.stored_levels, *self._halves.values()):
             level.close()
         self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def _level_for(self, downsample: float) -> Level:
         coarsest = max(1, downsample * LEVEL_TOLERANCE)

@@ -3,7 +3,6 @@
 In each function, `name` is what messages call the file, where that is not its name on disk.
 """
 
-from contextlib import closing
 from pathlib import Path
 
 from epith_core.geometry import Box
@@ -44,7 +43,7 @@ def open_image(path: Path, name: str | None = None) -> Pyramid:
 
 def check_image(path: Path, name: str | None = None) -> None:
     """Refuse a file that cannot be shown. All of a picture is decoded, and a few tiles of each level of a slide."""
-    with closing(open_image(path, name)) as image, refusing(image.name):
+    with open_image(path, name) as image, refusing(image.name):
         if is_slide(image.size):
             for level in image.stored_levels:
                 _sample(level)
@@ -74,14 +73,15 @@ def _signature(path: Path) -> bytes:
 
 
 def _open_tiff_or_scan(path: Path, name: str, signature: bytes) -> Pyramid:
-    from epith_core.images.scanner import open_scan, vendor_of
-
-    vendor = vendor_of(path)
-    if signature.startswith(TIFF_SIGNATURES):
+    is_tiff = signature.startswith(TIFF_SIGNATURES)
+    if is_tiff:
         from epith_core.images.tiff import open_tiff
 
-        return open_tiff(path, name, vendor) or open_scan(path, name)
-    if vendor:
+        if image := open_tiff(path, name):
+            return image
+    from epith_core.images.scanner import open_scan, vendor_of
+
+    if is_tiff or vendor_of(path):
         return open_scan(path, name)
     if path.suffix.lower() == ".mrxs":
         raise Unusable("needs the folder of the same name beside it. Add the two together, or register them in place.")

@@ -1,6 +1,6 @@
 """The one interface through which every picture and slide is read."""
 
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from epith_core.geometry import Box, Size
 
 
 class ImageSource(Protocol):
-    """An upright 8-bit RGB image. It may be read from several threads at once."""
+    """An upright 8-bit RGB image. It may be read from several threads at once. A `with` block closes it."""
 
     @property
     def size(self) -> Size: ...
@@ -33,3 +33,7 @@ class ImageSource(Protocol):
         """
 
     def close(self) -> None: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *error: object) -> None: ...

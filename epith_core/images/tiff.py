@@ -34,16 +34,13 @@ SAMPLED_BLOCKS = 64
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-def open_tiff(path: Path, name: str, vendor: str | None) -> Pyramid | None:
-    """None for a file that is better left to OpenSlide, whose name for its kind is `vendor`."""
+def open_tiff(path: Path, name: str) -> Pyramid | None:
+    """None for a file that is better left to OpenSlide."""
     file = tifffile.TiffFile(path, _multifile=False)
     try:
         if not file.is_ndpi:
             _check_directories(file)
-        first = file.pages.first
-        if not file.is_ome and (
-            vendor not in (None, "generic-tiff", "aperio") or first.compression in APERIO_JPEG_2000
-        ):
+        if _needs_openslide(file, path):
             if not file.is_ndpi:
                 _check_extents(file, list(file.pages))
             file.close()
@@ -52,6 +49,15 @@ def open_tiff(path: Path, name: str, vendor: str | None) -> Pyramid | None:
     except BaseException:
         file.close()
         raise
+
+
+def _needs_openslide(file: tifffile.TiffFile, path: Path) -> bool:
+    first = file.pages.first
+    if file.is_ome or not (first.is_tiled or file.pages.is_multipage or file.is_ndpi):
+        return False
+    from epith_core.images.scanner import vendor_of
+
+    return first.compression in APERIO_JPEG_2000 or vendor_of(path) not in (None, "generic-tiff", "aperio")
 
 
 def _pyramid(file: tifffile.TiffFile, path: Path, name: str) -> Pyramid:

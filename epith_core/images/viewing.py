@@ -1,10 +1,9 @@
 """A lossless tiled pyramid of a large image that has none, so that any view of it opens at once."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-from epith_core.errors import StorageError
+from epith_core.atomic import replacing
 from epith_core.images.levels import BLOCK, IN_MEMORY_PIXELS, BlockLevel
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.reader import open_image
@@ -16,19 +15,13 @@ LEVEL_STEP = 2
 
 def viewing_copy(source: Path, target: Path, progress: Progress = unreported, name: str | None = None) -> bool:
     """Write the copy, whole or not at all, if `source` needs one. It has the source's pixels and microns."""
-    with closing(open_image(source, name)) as image:
+    with open_image(source, name) as image:
         coarsest = image.stored_levels[-1]
         is_quick = isinstance(coarsest, BlockLevel) and coarsest.size.area <= IN_MEMORY_PIXELS
         if is_quick or image.size.area <= IN_MEMORY_PIXELS:
             return False
-        partial = target.with_name(f"{target.name}.partial")
-        try:
+        with replacing(target) as partial:
             _write_pyramid(image, partial, progress)
-            partial.replace(target)
-        except OSError as error:
-            raise StorageError(f"A viewing copy of {image.name} could not be written: {error.strerror}.") from error
-        finally:
-            partial.unlink(missing_ok=True)
     return True
 
 
@@ -37,7 +30,7 @@ def _write_pyramid(image: Pyramid, target: Path, progress: Progress) -> None:
     downsample = 1
     while max(image.size.reduced(downsample)) > BLOCK.width:
         downsample *= LEVEL_STEP
-        with closing(open_image(target, image.name)) as written:
+        with open_image(target, image.name) as written:
             _append_level(written, downsample, target, progress)
     progress(1)
 

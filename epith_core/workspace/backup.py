@@ -15,6 +15,7 @@ from sqlalchemy import func, select, text
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from epith_core.atomic import rename_durably
 from epith_core.errors import InputError, StorageError
 from epith_core.progress import Progress, unreported
 from epith_core.store import migrations
@@ -22,7 +23,7 @@ from epith_core.store.copying import replace_rows, take_snapshot
 from epith_core.store.database import Database
 from epith_core.store.sqlite import sqlite_url
 from epith_core.store.tables import Image, Job, Setting, StoredModel, Table
-from epith_core.workspace.home import DATABASE_FILE, TOKEN_FILE, Workspace, rename_durably, storage_errors
+from epith_core.workspace.home import DATABASE_FILE, TOKEN_FILE, Workspace, storage_errors
 
 LEFT_OUT = {"scratch", "locks", "backups", TOKEN_FILE}
 LEFT_OUT |= {f"{DATABASE_FILE}{ending}" for ending in ("", "-journal", "-wal", "-shm", "-lock")}
@@ -75,7 +76,7 @@ def restore(workspace: Workspace, source: Path, progress: Progress = unreported)
                 _check_and_upgrade(snapshot)
             for name in names - {DATABASE_FILE}:
                 if not (workspace.home / name).exists():
-                    workspace.keep(staging / name, workspace.home / name)
+                    rename_durably(staging / name, workspace.home / name)
             with snapshot.read() as saved, workspace.database.write() as session:
                 _check_is_empty(workspace, session)
                 replace_rows(saved.connection(), session.connection())

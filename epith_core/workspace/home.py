@@ -14,6 +14,7 @@ from platformdirs import user_data_path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from epith_core.atomic import rename_durably
 from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
 from epith_core.store.copying import take_snapshot
@@ -49,23 +50,6 @@ def storage_errors(what: str = "The workspace") -> Iterator[None]:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         cause = "the disk is full. Free some space, then try again" if is_full else error
         raise StorageError(f"{what} could not be written: {cause}. Earlier work is unchanged.") from error
-
-
-def rename_durably(staged: Path, target: Path) -> None:
-    """Rename a file or folder into place, such that a power cut can neither damage it nor take it back."""
-    for file in staged.rglob("*") if staged.is_dir() else [staged]:
-        if file.is_file():
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged.replace(target)
-    # Windows and some network disks cannot flush a folder.
-    with suppress(OSError):
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 class Workspace:
@@ -107,7 +91,12 @@ class Workspace:
                 folder.mkdir()
                 yield folder
 
-    keep = staticmethod(rename_durably)
+    def save_file(self, target: Path, content: bytes, mode: int = 0o666) -> None:
+        """Write it whole or not at all. What a crash leaves is in the staging folder, which is cleared."""
+        with self.staging() as staging:
+            (staging / "file").touch(mode)
+            (staging / "file").write_bytes(content)
+            rename_durably(staging / "file", target)
 
     def setting(self, key: str) -> str | None:
         with self.database.read() as session:
@@ -128,7 +117,7 @@ class Workspace:
                 with self.staging() as staging:
                     take_snapshot(self.database, staging / DATABASE_FILE)
                     name = f"schema-{revision}-{now():%Y%m%d-%H%M%S}.db"
-                    self.keep(staging / DATABASE_FILE, self.folder("backups") / name)
+                    rename_durably(staging / DATABASE_FILE, self.folder("backups") / name)
             migrations.upgrade(self.database)
 
     def _clear_abandoned_staging(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from epith_core.atomic import replacing
 from epith_core.errors import InputError, MissingError
 from epith_core.networks.card import ModelCard, content_hash, read_card
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
@@ -79,11 +80,16 @@ def import_model(workspace: Workspace, path: Path, *, compared_with: str | None 
         wanted = model.card.name.strip()[:MAX_NAME_LENGTH] or "imported"
         taken = {entry.name for entry in known}
         name = next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted}-{n}") not in taken)
-        with workspace.staging() as folder:
-            workspace.keep(Path(shutil.copyfile(path, folder / "model")), _path(workspace, model.content_hash))
+        workspace.save_file(_path(workspace, model.content_hash), path.read_bytes())
         with workspace.database.write() as session:
             session.add(StoredModel(content_hash=model.content_hash, name=name, compared_with=compared_with))
     return find_model(workspace, name)
+
+
+def export_model(workspace: Workspace, name: str, target: Path) -> None:
+    model = find_model(workspace, name)
+    with replacing(target) as partial:
+        shutil.copyfile(model.path, partial)
 
 
 def check_new_name(workspace: Workspace, name: str, also_taken: set[str]) -> None:

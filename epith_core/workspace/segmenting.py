@@ -50,7 +50,7 @@ def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progr
     from epith_core.inference.predict import cached_model, predict
 
     model = cached_model(options.model)
-    with closing(open_image(path)) as source:
+    with open_image(path) as source:
         scale, grid = scale_and_grid(source, Scale(options.microns_per_pixel))
         microns, outline = scale.working_microns_per_pixel, model.card.outline
         marks = options.strokes and read_marks(options.strokes, source, grid)

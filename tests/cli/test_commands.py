@@ -80,6 +80,16 @@ def test_an_error_is_one_line_and_help_loads_nothing_heavy(workspace):
     assert failed.stderr.startswith("Error: There is no model named nope")
 
 
+@pytest.mark.parametrize(("name", "needed"), [("a.png", set()), ("a.jpg", set()), ("a.tif", {"tifffile"})])
+def test_segmenting_a_picture_loads_only_what_its_format_needs(tmp_path, name, needed):
+    cv2.imwrite(tmp_path / name, tissue()[0])
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from epith_core.cli import main; main()"
+    command = [sys.executable, "-c", script, "segment", tmp_path / name, "--out", tmp_path]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    slow = {"sqlalchemy", "pandas", "scipy", "skimage", "sklearn", "shapely", "openslide", "tifffile", "streamlit"}
+    assert loaded & slow == needed
+
+
 def test_every_dependency_is_pinned_within_its_range():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     pins = {

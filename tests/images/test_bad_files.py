@@ -1,6 +1,6 @@
 import struct
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -103,5 +103,5 @@ def test_a_damaged_file_opens_or_raises_our_own_error(tmp_path_factory, files, k
     path.write_bytes(content)
     with suppress(InputError):
         check_image(path)
-        with closing(open_image(path)) as image:
+        with open_image(path) as image:
             assert image.read(Box(0, 0, 40, 30), 2.5).shape == (30, 40, 3)

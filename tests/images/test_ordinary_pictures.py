@@ -1,7 +1,5 @@
 """The files that labs bring, and the picture that each must show."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 import pyvips
@@ -13,12 +11,12 @@ from epith_core.images.reader import IMAGE_SUFFIXES, check_image, open_image
 
 def pixels_of(path):
     check_image(path)
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         return image.read(image.size.box)
 
 
 def scale_of(path):
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         return image.microns_per_pixel
 
 
@@ -158,7 +156,7 @@ def write_ome(path, picture, channels=None, **metadata):
 def test_an_ome_pyramid_has_its_colour_levels_and_scale_but_not_its_label(tmp_path, picture, channels):
     write_ome(tmp_path / "a.ome.tif", picture, channels, PhysicalSizeX=250, PhysicalSizeXUnit="nm")
     assert (pixels_of(tmp_path / "a.ome.tif") == picture).all()
-    with closing(open_image(tmp_path / "a.ome.tif")) as image:
+    with open_image(tmp_path / "a.ome.tif") as image:
         assert image.microns_per_pixel == pytest.approx(0.25)
         assert (image.read(image.size.reduced(2).box, 2) == picture[::2, ::2]).all()
 
@@ -186,7 +184,7 @@ def test_a_microscope_resolution_is_the_scale(tmp_path, picture, write):
 def test_microns_are_kept_beside_a_magnification_that_disagrees(tmp_path, picture):
     description = "Aperio Image Library v12\n403x301|AppMag = 20|MPP = 0.234"
     tiff(tile=(64, 64), description=description, metadata=None)(tmp_path / "a.svs", picture)
-    with closing(open_image(tmp_path / "a.svs")) as image:
+    with open_image(tmp_path / "a.svs") as image:
         assert (image.microns_per_pixel, image.magnification) == (0.234, 20)
 
 
@@ -194,6 +192,6 @@ def test_microns_are_kept_beside_a_magnification_that_disagrees(tmp_path, pictur
 @pytest.mark.parametrize("shape", [(1, 1), (5000, 37)])
 def test_tiny_and_narrow_pictures_read_at_any_scale(tmp_path, kind, shape):
     pillow(kind)(tmp_path / "picture", np.full((*shape, 3), 100, np.uint8))
-    with closing(open_image(tmp_path / "picture")) as image:
+    with open_image(tmp_path / "picture") as image:
         for downsample in (0.5, 1, 3.3, 64):
             assert (image.read(image.size.reduced(downsample).box, downsample) == 100).all()

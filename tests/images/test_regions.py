@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import cv2
 import numpy as np
@@ -36,7 +35,7 @@ def test_a_cell_is_the_same_in_any_box_and_white_outside(picture, left, top, wid
 @pytest.mark.parametrize("downsample", [1.5, 2, 3, 4, 6])
 def test_a_reduced_picture_is_not_shifted(tmp_path, picture, downsample):
     Image.fromarray(picture[:300, :396]).save(tmp_path / "a.jpg", quality=98)
-    with closing(open_image(tmp_path / "a.jpg")) as image:
+    with open_image(tmp_path / "a.jpg") as image:
         size = image.size.reduced(downsample)
         averaged = cv2.resize(picture[:300, :396], size, interpolation=cv2.INTER_AREA)
         assert np.abs(image.read(size.box, downsample).astype(int) - averaged).mean() < 1.2
@@ -53,7 +52,7 @@ def test_a_reduced_picture_is_not_shifted(tmp_path, picture, downsample):
     ],
 )
 def test_a_real_slide_reads_as_openslide_does_from_many_threads(data, name, microns_per_pixel):
-    with closing(open_image(data / "slides" / name)) as image, openslide.OpenSlide(data / "slides" / name) as slide:
+    with open_image(data / "slides" / name) as image, openslide.OpenSlide(data / "slides" / name) as slide:
         assert image.size == slide.dimensions
         assert image.microns_per_pixel == pytest.approx(microns_per_pixel)
         left, top = image.size.width // 3, image.size.height // 3
@@ -65,7 +64,7 @@ def test_a_real_slide_reads_as_openslide_does_from_many_threads(data, name, micr
 
 
 def test_the_label_and_macro_of_a_slide_are_not_among_its_levels(data):
-    with closing(open_image(data / "slides" / "cmu-1-small-region.svs")) as image:
+    with open_image(data / "slides" / "cmu-1-small-region.svs") as image:
         assert [level.size for level in image.stored_levels] == [(2220, 2967)]
 
 
@@ -74,7 +73,7 @@ def test_levels_in_uneven_steps_are_all_found(tmp_path):
         for step in (1, 8, 16):
             pixels = np.zeros((1024 // step, 2048 // step, 3), np.uint8)
             file.write(pixels, tile=(64, 64), subfiletype=int(step > 1), metadata=None)
-    with closing(open_image(tmp_path / "a.tif")) as image:
+    with open_image(tmp_path / "a.tif") as image:
         assert [level.downsample for level in image.stored_levels] == [1, 8, 16]
 
 
@@ -83,7 +82,7 @@ def test_a_bad_tile_does_not_spoil_the_others(tmp_path, data):
     with tifffile.TiffFile(path) as file, path.open("r+b") as raw:
         raw.seek(file.pages.first.dataoffsets[0])
         raw.write(bytes(100))
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         with pytest.raises(InputError, match=r"a\.svs is damaged"):
             image.read(Box(0, 0, 10, 10))
         assert image.read(Box(2100, 2100, 2200, 2200)).mean() < 220
@@ -92,7 +91,7 @@ def test_a_bad_tile_does_not_spoil_the_others(tmp_path, data):
 def test_a_tile_that_the_scanner_left_out_is_white(tmp_path):
     tiles = iter([np.zeros((16, 16, 3), np.uint8), None])
     tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(16, 32, 3), dtype="uint8", tile=(16, 16), compression="zlib")
-    with closing(open_image(tmp_path / "a.tif")) as image:
+    with open_image(tmp_path / "a.tif") as image:
         assert image.read(image.size.box)[0, 15:17].tolist() == [[0] * 3, [255] * 3]
 
 
@@ -134,7 +133,7 @@ def large(tmp_path_factory, picture):
 
 def test_a_viewing_copy_has_the_same_pixels_at_every_level(tmp_path, large, picture):
     assert viewing_copy(large, tmp_path / "copy.tif")
-    with closing(open_image(tmp_path / "copy.tif")) as copy:
+    with open_image(tmp_path / "copy.tif") as copy:
         assert (copy.size, copy.microns_per_pixel) == ((7003, 6001), 0.5)
         assert [level.downsample for level in copy.stored_levels] == [1, 2, 4, 8, 16]
         assert (copy.read(Box(6600, 5700, 7003, 6001)) == picture).all()

@@ -1,6 +1,5 @@
 import csv
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import cv2
 import numpy as np
@@ -45,6 +44,6 @@ def test_a_lumen_is_tissue_and_a_transparent_hole_is_not():
 
 
 def test_most_of_a_real_slide_is_skipped(data):
-    with closing(open_image(data / "slides" / "oesophagus.tiff")) as slide:
+    with open_image(data / "slides" / "oesophagus.tiff") as slide:
         tissue = tissue_in(slide, slide.microns_per_pixel)
     assert 0.07 < tissue.cells.mean() < 0.12

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from epith_core.errors import StorageError
+from epith_core.atomic import replacing
 from epith_core.masks.chunkwise import has_flags
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.png import png_bytes
@@ -23,18 +23,9 @@ class OutputFile(NamedTuple):
 
     def save_in(self, folder: Path) -> Path:
         """The file appears whole or not at all."""
-        path = folder / self.name
-        partial = path.with_name(f".{path.name}.partial")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    file.writelines(self.content)
-                return partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageError(f"{path} could not be written: {error.strerror}.") from error
+        with replacing(folder / self.name) as partial, partial.open("wb") as file:
+            file.writelines(self.content)
+        return folder / self.name
 
 
 def unknown_area_files(stem: str) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from epith_core.atomic import rename_durably
 from epith_core.errors import MissingError
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
@@ -12,7 +13,7 @@ EXPORT_KINDS = ("export", "export-measurements")
 
 
 def offer(workspace: Workspace, job: RunningJob, staged: Path) -> None:
-    workspace.keep(staged, _path(workspace, job.id))
+    rename_durably(staged, _path(workspace, job.id))
     job.result["download"] = staged.name
 
 

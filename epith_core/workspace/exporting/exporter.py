@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from epith_core.errors import InputError, MissingError
+from epith_core.errors import InputError
+from epith_core.failures import noting_failure
 from epith_core.lookahead import started_ahead
 from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
 from epith_core.progress import Report, unreported
@@ -89,10 +90,8 @@ class Export:
 
     def _for_each(self, files_of: Callable[[Chosen], Iterable[OutputFile]]) -> Iterator[OutputFile]:
         for done, chosen in enumerate(self._chosen):
-            try:
+            with noting_failure(self.failures, chosen.image.name):
                 for file in files_of(chosen):
                     self._report(done / len(self._chosen), chosen.image.name)
                     yield file
                 self.exported += 1
-            except (InputError, MissingError) as error:
-                self.failures.append(str(error))

@@ -6,7 +6,6 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import astuple, dataclass, fields
 from itertools import pairwise, product
 
@@ -64,7 +63,7 @@ class TrainingSet:
             r"[^A-Za-z0-9]+", "-", unicodedata.normalize("NFKD", chosen.stem).encode("ascii", "ignore").decode()
         )
         boxes = _boxes(mask, cell_px, image.size.reduced(downsample).box)
-        with closing(open_own_source(self._workspace, image)) as source:
+        with open_own_source(self._workspace, image) as source:
             for number, box in enumerate(boxes, 1):
                 flags = resampled(mask, box, cell_px)
                 if not is_known(flags).any():

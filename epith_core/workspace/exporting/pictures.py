@@ -1,7 +1,6 @@
 """An image's own files: its mask, or its overlay picture."""
 
 from collections.abc import Iterator
-from contextlib import closing
 
 import cv2
 import numpy as np
@@ -33,7 +32,7 @@ def overlay_of(workspace: Workspace, chosen: Chosen) -> OutputFile:
     image = chosen.image
     shortest, longest = OVERLAY_SIDES_PX
     reduction, enlargement = max(1.0, max(image.size) / longest), -(-shortest // max(image.size))
-    with closing(open_own_source(workspace, image)) as source:
+    with open_own_source(workspace, image) as source:
         tissue = source.read(image.size.reduced(reduction).box, reduction)
     tissue = np.asarray(
         cv2.resize(tissue, None, fx=enlargement, fy=enlargement, interpolation=cv2.INTER_CUBIC), np.uint8

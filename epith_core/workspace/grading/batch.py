@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from epith_core.errors import InputError, MissingError
+from epith_core.failures import noting_failure
 from epith_core.grading.measurements import Piece
 from epith_core.progress import Report, progress_of_each, unreported
 from epith_core.store.tables import Image
@@ -24,7 +24,5 @@ class MeasuringBatch:
     def __iter__(self) -> Iterator[tuple[Outlined, list[Piece]]]:
         names = [subject.image.name for subject in self.subjects]
         for subject, progress in zip(self.subjects, progress_of_each(self._report, names), strict=True):
-            try:
+            with noting_failure(self.failures, subject.image.name):
                 yield subject, ruled_pieces(self._workspace, subject, progress)
-            except (InputError, MissingError) as error:
-                self.failures.append(str(error))

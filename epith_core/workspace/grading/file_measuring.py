@@ -1,6 +1,5 @@
 """Measuring an image file with a mask file. Nothing is stored."""
 
-from contextlib import closing
 from pathlib import Path
 
 from epith_core.grading.measurements import Piece
@@ -16,7 +15,7 @@ from epith_core.workspace.images.grids import scale_and_grid
 def measure_file(
     image: Path, mask: Path, typed: Scale, roles: ClassRoles, progress: Progress = unreported
 ) -> tuple[list[Piece], Scale]:
-    with closing(open_image(image)) as source:
+    with open_image(image) as source:
         scale, grid = scale_and_grid(source, typed)
         raster = read_mask(mask, grid, roles)
         return measure(source, raster, grid.downsample, scale.working_microns_per_pixel, progress), scale

@@ -63,9 +63,7 @@ def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Tra
         cases=frozenset(example.case for example in examples),
         notices=tuple(f"{text}: {count:,}." for text, count in counts.items() if count),
     )
-    with workspace.staging() as staging:
-        (staging / "grader").write_bytes(training_to_bytes(training))
-        workspace.keep(staging / "grader", _path(workspace))
+    workspace.save_file(_path(workspace), training_to_bytes(training))
     return training, batch.failures
 
 

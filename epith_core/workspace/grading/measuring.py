@@ -61,9 +61,7 @@ def measured(workspace: Workspace, subject: Outlined, progress: Progress = unrep
         mask = load_raster(session, subject.raster_id)
     source = open_source(workspace, image)
     pieces = measure(source, mask, image.mask_downsample, image.working_microns_per_pixel, progress)
-    with workspace.staging() as staging:
-        (staging / path.name).write_bytes(subject.key + pieces_to_bytes(pieces))
-        workspace.keep(staging / path.name, path)
+    workspace.save_file(path, subject.key + pieces_to_bytes(pieces))
     return pieces
 
 

@@ -1,7 +1,6 @@
 """The workspace's images: adding, listing, describing, relinking and deleting them."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +48,7 @@ class Listed:
 def examine(workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None) -> Candidate:
     """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification."""
     name = name or path.name
-    with closing(open_image(path, name)) as source:
+    with open_image(path, name) as source:
         own_scale, grid = scale_and_grid(source, scale)
     files = [path, *companion_files(path)]
     content_hash = originals.hash_of(files)

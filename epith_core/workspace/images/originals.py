@@ -5,6 +5,7 @@ import shutil
 from functools import lru_cache
 from pathlib import Path
 
+from epith_core.atomic import rename_durably
 from epith_core.errors import MissingError
 from epith_core.images.reader import IMAGE_SUFFIXES, open_image
 from epith_core.images.source import ImageSource
@@ -33,7 +34,7 @@ def keep_original(workspace: Workspace, files: list[Path], image_hash: str) -> s
             (staging / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, staging / "copy" / name)
         shutil.rmtree(target, ignore_errors=True)
-        workspace.keep(staging / "copy", target)
+        rename_durably(staging / "copy", target)
     return (target / names[0]).relative_to(workspace.home).as_posix()
 
 
@@ -41,7 +42,7 @@ def prepare_for_viewing(workspace: Workspace, path: Path, image_hash: str, name:
     """Give a big flat file a tiled pyramid, so that it zooms as a slide does."""
     with workspace.staging() as staging:
         if viewing_copy(path, staging / "view.tif", progress, name):
-            workspace.keep(staging / "view.tif", cache_file(workspace, image_hash, "tif"))
+            rename_durably(staging / "view.tif", cache_file(workspace, image_hash, "tif"))
 
 
 def is_available(workspace: Workspace, image: Image) -> bool:

@@ -21,9 +21,7 @@ def thumbnail(workspace: Workspace, image: Image, *, outlined: bool) -> bytes:
     downsample = max(1.0, max(image.size) / SIDE_PX)
     box, path = image.size.reduced(downsample).box, cache_file(workspace, image.content_hash, "jpg")
     if not path.exists():
-        with workspace.staging() as staging:
-            (staging / "thumbnail").write_bytes(_jpeg(open_source(workspace, image).read(box, downsample)))
-            workspace.keep(staging / "thumbnail", path)
+        workspace.save_file(path, _jpeg(open_source(workspace, image).read(box, downsample)))
     if not outlined:
         return path.read_bytes()
     prediction = find_prediction(workspace, image.id, current_model(workspace).content_hash)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
-from epith_core.errors import InputError, MissingError
+from epith_core.errors import InputError
+from epith_core.failures import noting_failure
 from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role, listed
 from epith_core.masks.files.opening import draw_checked, flagged, is_outlines, open_mask
 from epith_core.masks.mask import IGNORED, UNREVIEWED
@@ -52,13 +53,11 @@ class Import:
         names = [pairing.name for pairing in plan.pairings]
         each = progress_of_each(lambda share, name: report(_SURVEY_SHARE + (1 - _SURVEY_SHARE) * share, name), names)
         for pairing, progress in zip(plan.pairings, each, strict=True):
-            try:
+            with noting_failure(self.outcome.failures, pairing.name):
                 if isinstance(pairing.source, Path):
                     self._add(pairing.source, pairing, roles, progress)
                 else:
                     self._update(pairing.source, pairing, roles)
-            except (InputError, MissingError) as error:
-                self.outcome.failures.append(str(error))
         return self.outcome
 
     def _roles(self, plan: Plan, progress: Progress) -> ClassRoles:

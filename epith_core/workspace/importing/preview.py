@@ -1,11 +1,10 @@
 """What an import would do, found without storing anything."""
 
 from collections import Counter
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from epith_core.errors import InputError, MissingError
+from epith_core.failures import noting_failure
 from epith_core.images.reader import open_image
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import is_outlines, open_mask
@@ -45,20 +44,18 @@ def preview_import(plan: Plan, progress: Progress = unreported) -> ImportPreview
     preview.has_only_images = not (plan.failures or plan.notices or any(each.has_additions for each in plan.pairings))
     for done, pairing in enumerate(plan.pairings):
         progress(done / len(plan.pairings))
-        try:
+        with noting_failure(preview.failures, pairing.name):
             grid = _grid(pairing, preview)
             preview.pairings.append(Pairing(pairing.source, details=pairing.details))
             _check_masks(pairing, grid, preview)
             preview.pairings[-1] = pairing
-        except (InputError, MissingError) as error:
-            preview.failures.append(str(error))
     return preview
 
 
 def _grid(pairing: Pairing, preview: ImportPreview) -> MaskGrid:
     if not isinstance(pairing.source, Path):
         return mask_grid(pairing.source)
-    with closing(open_image(pairing.source)) as image:
+    with open_image(pairing.source) as image:
         scale, grid = scale_and_grid(image, Scale(pairing.details.microns_per_pixel))
     if is_slide(grid.image_size) and not scale.is_stated:
         preview.slides_without_scale.append(pairing.name)

@@ -1,6 +1,5 @@
 """Scores one mask file against another. Nothing is stored."""
 
-from contextlib import closing
 from pathlib import Path
 
 from epith_core.errors import InputError
@@ -43,7 +42,7 @@ def compare_files(
 def _grid_of_image(path: Path) -> MaskGrid:
     from epith_core.images.reader import open_image
 
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         return scale_and_grid(image)[1]
 
 

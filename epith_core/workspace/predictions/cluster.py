@@ -9,7 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+from epith_core.atomic import replacing
 from epith_core.errors import EpithError, InputError, MissingError
+from epith_core.failures import failure_line
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.networks.card import content_hash, read_card
 from epith_core.progress import Report
@@ -18,7 +20,7 @@ from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry
-from epith_core.workspace.predictions.outlining import UnstoredPrediction, failure_line, outline_image, store_prediction
+from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_prediction
 from epith_core.workspace.segmenting import Segmented, SegmentOptions, segment_file
 
 RECEIPTS_FOLDER = ".epith-finished"
@@ -112,11 +114,10 @@ def _segment(path: Path, stem: str, options: SegmentOptions, recipe: str) -> Seg
     """The worker writes the receipt, so that it does not depend on the command still running."""
     image_stamp = _stamp(path)
     result = segment_file(path, stem, options)
-    receipt = _receipt(stem, options)
-    receipt.parent.mkdir(exist_ok=True)
     made_from = [recipe, image_stamp, _stamp(result.mask_file)]
     text = json.dumps({"made_from": made_from, "mask": result.mask_file.name, "scale": asdict(result.scale)})
-    receipt.write_text(text, encoding="ascii")
+    with replacing(_receipt(stem, options)) as receipt:
+        receipt.write_text(text, encoding="ascii")
     return result
 
 

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from sqlalchemy import Select, and_, func, select, update
 
-from epith_core.errors import InputError, MissingError
+from epith_core.failures import noting_failure
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
@@ -62,7 +61,7 @@ def outline_image(
 
     network, settings = cached_model(model.path), model.card.outline
     scale, started = image.working_microns_per_pixel, time.perf_counter()
-    with closing(open_own_source(workspace, image)) as source:
+    with open_own_source(workspace, image) as source:
         output = predict(source, network, scale, progress)
     mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
     row = StoredPrediction(
@@ -94,10 +93,6 @@ def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None
             session.add(row)
 
 
-def failure_line(name: str, error: Exception) -> str:
-    return str(error) if name in str(error) else f"{name}: {error}"
-
-
 def predict_images(
     workspace: Workspace,
     model: ModelEntry,
@@ -106,12 +101,11 @@ def predict_images(
 ) -> list[str]:
     """Returns a line for each image that failed; the others are done all the same."""
     costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
-    failures, names = [], [image.name for image in images]
+    names = [image.name for image in images]
+    failures: list[str] = []
     for image, progress in zip(images, progress_of_each(report, names, costs), strict=True):
-        try:
+        with noting_failure(failures, image.name):
             predict_image(workspace, model, image.id, progress)
-        except (InputError, MissingError) as error:
-            failures.append(failure_line(image.name, error))
     return failures
 
 

@@ -37,10 +37,7 @@ def _access_token(workspace: Workspace) -> str:
     """It outlasts a restart, so that open pages can still send their strokes."""
     path = workspace.home / TOKEN_FILE
     if not path.exists():
-        with workspace.staging() as staging:
-            (staging / TOKEN_FILE).touch(0o600)
-            (staging / TOKEN_FILE).write_text(secrets.token_hex(24), encoding="ascii")
-            workspace.keep(staging / TOKEN_FILE, path)
+        workspace.save_file(path, secrets.token_hex(24).encode(), mode=0o600)
     token = path.read_text(encoding="utf-8").strip()
     if len(token) < MIN_SECRET_LENGTH:
         raise InputError(f"The access token in {path} is too short to be safe. Delete the file to get a new one.")
