@@ -1,5 +1,6 @@
 """Pictures that decode only from top to bottom: PNG, JPEG, WebP, BMP, and TIFF in very large strips."""
 
+import math
 import struct
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +13,7 @@ from epith_core.geometry import Size
 from epith_core.images.levels import Level, SequentialLevel, upright
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
-from epith_core.images.rgb import WHITE, Encoding, Pixels
+from epith_core.images.rgb import SURVEYED_PIXELS, WHITE, Encoding, Pixels, bright_level
 from epith_core.scale import is_slide
 
 BAND_PIXELS = 1_000_000
@@ -79,9 +80,10 @@ def _vips_bands(path: Path, loader: str, **options: int) -> Iterator[Pixels]:
     image = _load(path, loader, **options)
     if image.interpretation == "cmyk" and image.get_typeof("icc-profile-data"):
         image = image.icc_transform("srgb", embedded=True)
-    brightest = WHITE
+    brightest: float = WHITE
     if image.format != "uchar":
-        brightest = _load(path, loader)[: 3 if image.bands >= 3 else 1].max()
+        step = min(image.width, image.height, math.isqrt(image.width * image.height // SURVEYED_PIXELS) + 1)
+        brightest = bright_level(_load(path, loader)[: 3 if image.bands >= 3 else 1].subsample(step, step).numpy())
     encoding = Encoding(brightest, inks=image.interpretation == "cmyk")
     region = pyvips.Region.new(image)
     for top, rows in _band_rows(Size(image.width, image.height)):

@@ -12,6 +12,9 @@ Pixels = NDArray[np.uint8]
 
 WHITE = 255
 CAMERA_BITS = (8, 10, 12, 14, 16, 32)
+BRIGHT_PERCENTILE = 95
+"""Hot pixels and burnt-in marks, which may be brighter than the camera can record, cover less than the rest."""
+SURVEYED_PIXELS = 250_000
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Encoding:
     """What samples mean. A sample after the colours is alpha."""
 
     brightest: float = WHITE
-    """The largest sample in the image, which gives away a camera that fills only 12 of 16 bits."""
+    """See `bright_level`. It gives away a camera that fills only 12 of 16 bits."""
     inks: bool = False
     """Samples darken: CMYK, or grey with 0 for white."""
     palette: Pixels | None = None
@@ -46,6 +49,16 @@ class Encoding:
         return colours
 
 
+def bright_level(colours: NDArray[Any]) -> float:
+    """How bright the light parts of a picture are, from a sample of its values.
+
+    Black and the largest value that the file can hold are passed over: they are borders, captions and scale bars.
+    """
+    limit = np.inf if colours.dtype.kind == "f" else np.iinfo(colours.dtype).max
+    lit = colours[(colours > 0) & (colours < limit)]
+    return float(np.percentile(lit, BRIGHT_PERCENTILE, method="lower")) if lit.size else WHITE
+
+
 def _dimmed(colours: Pixels, share: NDArray[np.uint8]) -> Pixels:
     return np.asarray(cv2.multiply(colours, np.repeat(share[..., None], 3, axis=2), scale=1 / WHITE), np.uint8)
 
@@ -53,10 +66,10 @@ def _dimmed(colours: Pixels, share: NDArray[np.uint8]) -> Pixels:
 def _to_bytes(samples: NDArray[Any], brightest: float) -> NDArray[np.uint8]:
     if samples.dtype == np.uint8 and brightest >= WHITE:
         return samples
+    bits = next((bits for bits in CAMERA_BITS if brightest < 2**bits), CAMERA_BITS[-1])
     if samples.dtype.kind in "bf" or samples.dtype == np.uint8:
-        white = 1 if brightest <= 1.5 else brightest if samples.dtype == np.uint8 else max(WHITE, brightest)
+        white = 1 if brightest <= 1.5 else brightest if samples.dtype == np.uint8 else 2**bits - 1
         scaled = np.nan_to_num(samples.astype(np.float32)) * (WHITE / white) + 0.5
     else:
-        bits = next(bits for bits in CAMERA_BITS if brightest < 2**bits)
         scaled = np.right_shift(samples.astype(np.int16) if samples.itemsize == 1 else samples, bits - 8)
     return np.asarray(scaled.clip(0, WHITE), np.uint8)

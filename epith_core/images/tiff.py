@@ -20,7 +20,7 @@ from epith_core.images.flat import vips_level
 from epith_core.images.levels import IN_MEMORY_PIXELS, BlockLevel, Level, SequentialLevel, level_downsample, upright
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
-from epith_core.images.rgb import WHITE, Encoding, Pixels
+from epith_core.images.rgb import SURVEYED_PIXELS, WHITE, Encoding, Pixels, bright_level
 from epith_core.images.tiff_scale import stated_magnification, stated_microns_per_pixel
 
 PHOTOMETRIC, COMPRESSION = tifffile.PHOTOMETRIC, tifffile.COMPRESSION
@@ -175,10 +175,12 @@ class _Planes:
         if page.bitspersample <= 8 or inks:
             return encoding
         count = self._columns * self._rows
-        blocks = (self._samples(index) for index in range(0, count, max(1, count // SAMPLED_BLOCKS) | 1))
+        indices = range(0, count, max(1, count // SAMPLED_BLOCKS) | 1)
+        step = math.isqrt(len(indices) * self.block.area // SURVEYED_PIXELS) + 1
         colours = 3 if page.samplesperpixel * len(self.pages) >= 3 else 1
-        peaks = (float(np.nanmax(samples[..., :colours])) for samples in blocks if samples is not None)
-        return replace(encoding, brightest=max(peaks, default=encoding.brightest))
+        blocks = map(self._samples, indices)
+        survey = [samples[::step, ::step, :colours].flatten() for samples in blocks if samples is not None]
+        return replace(encoding, brightest=bright_level(np.concatenate(survey))) if survey else encoding
 
     def _samples(self, index: int) -> NDArray[Any] | None:
         """None where the scanner left the block out."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from epith_core.geometry import Box, Size
 from epith_core.images.rgb import WHITE, Pixels
 from epith_core.images.source import ImageSource
+from epith_core.scale import is_slide
 
 CELL_MICRONS = 8.0
 MOST_CELLS = 16_000_000
@@ -21,8 +22,14 @@ LEAST_TINT = 3
 """Between a bright cell's colours; a darker one needs more. Bubbles, cracks and a coverslip's edge are grey."""
 LEAST_STAIN = 16
 """So much pink is tissue even where it is smooth."""
-LEAST_TINTED_SHARE = 0.02
-"""Of the textured cells. With less, the image is taken to be black and white, and grey counts too."""
+LEAST_TINTED_SHARE_OF_SLIDE, LEAST_TINTED_SHARE_OF_PICTURE = 0.02, 0.67
+"""Of the textured cells. With less, the image is taken to be black and white, and grey counts too.
+
+A slide may be mostly dirty glass. A black-and-white picture may carry large coloured arrows and letters.
+"""
+PAINT_TOLERANCE = 24
+"""From pure red, yellow, green, cyan, blue or magenta. No stain comes as close; a drawing program does."""
+PAINT_EDGE_CELLS = 2
 WIDEST_LUMEN_MICRONS = 320.0
 RIM_MICRONS = 16.0
 LARGEST_DUST_UM2 = 4000.0
@@ -63,25 +70,33 @@ def find_tissue(image: ImageSource, microns_per_pixel: float, readers: Executor)
     signs = np.empty((3, *grid.shape), np.uint8)
 
     def look(tile: Box) -> None:
-        context = tile.grow(1).intersect(grid)
+        context = tile.grow(PAINT_EDGE_CELLS).intersect(grid)
         signs[:, *tile.slices_in(grid)] = _signs(image.read(context, downsample))[:, *tile.slices_in(context)]
 
     list(readers.map(look, grid.tiles(TILE_CELLS)))
     textured, tinted, scanned = signs
-    cells = tinted if np.count_nonzero(tinted) >= LEAST_TINTED_SHARE * np.count_nonzero(textured) else textured
+    least_share = LEAST_TINTED_SHARE_OF_SLIDE if is_slide(image.size) else LEAST_TINTED_SHARE_OF_PICTURE
+    cells = tinted if np.count_nonzero(tinted) >= least_share * np.count_nonzero(textured) else textured
     cells = _without_dust(cells, min(LARGEST_DUST_UM2 / cell_microns**2, cells.size / 100))
     closed = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _square(WIDEST_LUMEN_MICRONS / 2 / cell_microns))
     return Tissue(scanned & np.asarray(cv2.dilate(closed, _square(RIM_MICRONS / cell_microns)), np.uint8), downsample)
 
 
 def _signs(pixels: Pixels) -> NDArray[np.bool_]:
-    """Textured; textured and tinted; not the pure white that stands for transparent and unscanned areas."""
+    """What is textured, what is coloured as tissue is, and what is not the pure white of unscanned areas."""
     red, green, blue = cv2.split(pixels)
     dimmer = cv2.min(red, blue)
     textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, _square(1)) >= LEAST_CONTRAST
     tinted = cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)) >= LEAST_TINT + (WHITE - green) // 16
     stained = cv2.subtract(dimmer, green) >= LEAST_STAIN
-    return np.stack([textured, textured & tinted | stained, cv2.min(dimmer, green) < WHITE])
+    natural = ~_near_paint(red, green, blue)
+    return np.stack([textured & natural, (textured & tinted | stained) & natural, cv2.min(dimmer, green) < WHITE])
+
+
+def _near_paint(*channels: cv2.typing.MatLike) -> NDArray[np.bool_]:
+    off, on = np.less_equal(channels, PAINT_TOLERANCE), np.greater_equal(channels, WHITE - PAINT_TOLERANCE)
+    is_pure = (off | on).all(axis=0) & off.any(axis=0) & on.any(axis=0)
+    return np.asarray(cv2.dilate(is_pure.view(np.uint8), _square(PAINT_EDGE_CELLS)), bool)
 
 
 def _without_dust(cells: CellGrid, largest_cells: float) -> CellGrid:

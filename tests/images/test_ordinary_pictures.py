@@ -88,6 +88,42 @@ def test_deep_samples_show_as_their_8_bit_picture(tmp_path, picture, write, whit
     assert difference(pixels_of(tmp_path / "deep"), picture).max() == 0
 
 
+@pytest.mark.parametrize("write", [vips_png, tiff(rowsperstrip=8), tiff(tile=(32, 32))])
+@pytest.mark.parametrize(
+    ("place", "colour"),
+    [
+        (np.s_[280:290, 100:300], 65535),
+        (np.s_[100:], 65535),
+        (np.s_[280:290, 100:300], (65280, 32768, 0)),
+        (np.s_[::37, ::41], 20000),
+    ],
+    ids=["white bar", "white border", "orange bar", "hot pixels"],
+)
+def test_bright_marks_do_not_darken_a_12_bit_picture(tmp_path, picture, write, place, colour):
+    samples, unmarked = picture.astype(np.uint16) * 16, np.ones(picture.shape, bool)
+    samples[place], unmarked[place] = colour, False
+    write(tmp_path / "deep", samples)
+    shown = pixels_of(tmp_path / "deep")
+    assert np.array_equal(shown[unmarked], picture[unmarked])
+    assert (shown[place][..., 0] == 255).all()
+
+
+@pytest.mark.parametrize("write", [vips_png, tiff()])
+def test_a_16_bit_picture_of_mostly_saturated_glass_keeps_its_tissue(tmp_path, picture, write):
+    shown = np.full_like(picture, 255)
+    shown[:30, :30] = picture[:30, :30]
+    write(tmp_path / "deep", shown.astype(np.uint16) * 257)
+    assert np.array_equal(pixels_of(tmp_path / "deep"), shown)
+
+
+@pytest.mark.parametrize(("white", "bar"), [(1, 255), (255, 65535), (4095, 65535)])
+def test_a_bar_does_not_darken_a_picture_of_floats(tmp_path, picture, white, bar):
+    samples = (picture * (white / 255)).astype(np.float32)
+    samples[290:, 100:300] = bar
+    tiff()(tmp_path / "float", samples)
+    assert np.array_equal(pixels_of(tmp_path / "float")[:290], picture[:290])
+
+
 def test_stray_bytes_in_a_jpeg_do_no_harm(tmp_path, picture):
     LOSSY["jpeg"](tmp_path / "a.jpg", picture)
     content = (tmp_path / "a.jpg").read_bytes()

@@ -9,6 +9,7 @@ from epith_core.geometry import Box
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
 from epith_core.images.tissue import find_tissue
+from tests.samples import tissue
 
 
 def tissue_in(image, microns_per_pixel):
@@ -33,6 +34,31 @@ def test_epithelium_is_found_at_a_quarter_of_its_stain(data, grey):
         image, truth = ArrayImage(faded), cv2.imread((folder / "masks" / row["image"]).with_suffix(".png"), 0) > 0
         found = tissue_in(image, float(row["microns_per_pixel"])).read(image.size.box, 1)
         assert found[truth].sum() >= 0.99 * truth.sum()
+
+
+def marked(pixels, colour):
+    pixels = pixels.copy()
+    cv2.rectangle(pixels, (40, 720), (440, 750), colour, -1)
+    cv2.putText(pixels, "200 um", (40, 690), cv2.FONT_HERSHEY_SIMPLEX, 3, colour, 8)
+    return cv2.arrowedLine(pixels, (700, 700), (420, 420), colour, 24, cv2.LINE_AA)
+
+
+@pytest.mark.parametrize("colour", [(255, 0, 0), (255, 255, 0), (237, 125, 49), (112, 48, 160), (255, 170, 200)])
+def test_coloured_marks_do_not_hide_the_tissue_of_a_grey_picture(colour):
+    pixels = np.full((800, 800, 3), 243, np.uint8)
+    pixels[:400, :400] = tissue(400, 400)[0][..., 1:2]
+    assert tissue_in(ArrayImage(marked(pixels, colour)), 1).read(Box(0, 0, 400, 400), 1).mean() > 0.99
+
+
+@pytest.mark.parametrize("colour", [(255, 0, 0), (255, 0, 255), (0, 0, 255), (0, 255, 0)])
+def test_bars_and_arrows_on_glass_are_not_tissue_and_those_on_tissue_leave_no_hole(colour):
+    pixels = np.full((800, 800, 3), 243, np.uint8)
+    pixels[:400] = tissue(800, 400)[0]
+    cv2.rectangle(pixels, (40, 720), (440, 750), colour, -1)
+    cv2.arrowedLine(pixels, (700, 700), (500, 200), colour, 24)
+    found = tissue_in(ArrayImage(pixels), 1).read(Box(0, 0, 800, 800), 1)
+    assert found[:330].all()
+    assert not found[450:].any()
 
 
 def test_a_lumen_is_tissue_and_a_transparent_hole_is_not():
