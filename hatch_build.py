@@ -32,7 +32,10 @@ def _install_openseadragon(root: Path) -> None:
         for name in ("package.json", "package-lock.json"):
             shutil.copy(root / name, folder)
         npm(
-            ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], return_completed_process=True, cwd=folder, check=True
+            ["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"],
+            return_completed_process=True,
+            cwd=folder,
+            check=True,
         )
         for name in VENDORED:
             shutil.copy(Path(folder, "node_modules", "openseadragon", name), vendor)

@@ -2,11 +2,12 @@
 
 The plain path runs the untouched network once over the whole picture, glass included. It is given the pixels that
 Epith reads, and then those of another decoder and resampler: OpenCV's, at full size and averaged down.
+A network whose windows are blended has no single pass, so it runs on its usual windows, without screening.
 """
 
 import argparse
 import csv
-from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -18,13 +19,16 @@ from epith_core.geometry import Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
 from epith_core.images.rgb import Pixels
-from epith_core.inference.predict import working_downsample
+from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.float_runner import FloatRunner
+from epith_core.inference.predict import predict_with, working_downsample
 from epith_core.inference.runner import Runner, fastest_runner
-from epith_core.inference.tiling import Tiling
+from epith_core.inference.tiling import Tiling, read_window
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
 from epith_core.networks.colour import network_input
-from epith_core.networks.model_file import Model, load_model
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import load_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.folders import data_folder
 
@@ -34,19 +38,24 @@ LEAST_MARKED_SHARE = 0.03
 
 @torch.inference_mode()
 def plain_mask(model: Model, pixels: Pixels, downsample: float, size: Size) -> np.ndarray:
-    image, stride = ArrayImage(pixels), model.network.output_stride
-    tiling = Tiling.of(image.size, model.network)
-    window = tiling.window(tiling.whole)
-    rgb = torch.from_numpy(tiling.read(image, window, 1))[None].permute(0, 3, 1, 2)
-    cells = model.network(network_input(rgb, model.card))[0, 0].sigmoid().mul(255).round().byte().numpy()
-    inside = cells[image.size.reduced(stride).box.slices_in(window.scaled(1 / stride))]
+    image, rules = ArrayImage(pixels), model.network.rules
+    stride = rules.output_stride
+    if rules.blended_window_px:
+        unscreened = FloatRunner(replace(model, card=replace(model.card, screened=False)), PLAIN_CPU)
+        inside = predict_with(unscreened, image, model.card.microns_per_pixel).probability.raster.read()
+    else:
+        tiling = Tiling.of(image.size, rules)
+        window = tiling.window(tiling.whole)
+        rgb = torch.from_numpy(read_window(image, window, 1))[None].permute(0, 3, 1, 2)
+        cells = model.network(network_input(rgb, model.card))[0, 0].sigmoid().mul(255).round().byte().numpy()
+        inside = cells[image.size.reduced(stride).box.slices_in(window.scaled(1 / stride))]
     return ProbabilityMap(Raster.from_array(inside), downsample * stride).read(size.box) >= 128
 
 
 def dice_with_plain(runner: Runner, path: Path, microns_per_pixel: float) -> list[float] | None:
     model, fast = runner.model, epith_mask(runner, path, microns_per_pixel) > 0
     used, exact = working_downsample(model.card, microns_per_pixel), model.card.microns_per_pixel / microns_per_pixel
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         same = plain_mask(model, image.read(image.size.reduced(used).box, used), used, image.size)
     if max(fast.mean(), same.mean()) < LEAST_MARKED_SHARE:
         return None

@@ -9,8 +9,8 @@ from benchmarks.mosaic import tissue_mosaic
 from epith_core.geometry import Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import cached_model, predict, predict_with
-from epith_core.inference.runner import FloatRunner
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 SIZES = (Size(8000, 8000), Size(40_000, 25_000))

@@ -62,4 +62,4 @@ def operations_a_pixel(network: Network) -> float:
     with FlopCounterMode(display=False) as counter:
         weights = {name: each.to("meta") for name, each in network.state_dict().items()}
         torch.func.functional_call(network, weights, torch.empty(1, 3, side, side, device="meta"))
-    return counter.get_total_flops() / (side - 2 * network.blind_cells * network.output_stride) ** 2
+    return counter.get_total_flops() / (side - 2 * network.rules.blind_cells * network.rules.output_stride) ** 2

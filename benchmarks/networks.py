@@ -9,39 +9,32 @@ from benchmarks.machine import best_seconds, describe, operations_a_pixel, peak_
 from benchmarks.mosaic import tissue_mosaic
 from epith_core.geometry import Size
 from epith_core.inference.device import PLAIN_CPU, best_cpu
-from epith_core.inference.runner import FloatRunner, IntegerRunner, Runner, runner_on
-from epith_core.networks.model_file import Model, build_network, load_model
+from epith_core.inference.float_runner import FloatRunner
+from epith_core.inference.runner import Runner, processor_runner
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import load_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 DENSE_SIDE_PX, SLIDING_SIDE_PX = 960, 96
 
 
 def runners(model: Model) -> dict[str, Runner]:
-    found: list[Runner] = [FloatRunner(model, device) for device in (PLAIN_CPU, best_cpu())]
-    if IntegerRunner.suits(model.card, PLAIN_CPU):
-        found.append(IntegerRunner(model, PLAIN_CPU))
+    found = [FloatRunner(model, PLAIN_CPU), FloatRunner(model, best_cpu()), processor_runner(model)]
     return {runner.label: runner for runner in found}
 
 
 def sliding_window(model: Model) -> Runner:
-    card = replace(model.card, evaluation="patches")
-    network = build_network(card)
-    network.load_state_dict(model.network.state_dict())
-    return FloatRunner(Model(network.eval(), card, model.content_hash), PLAIN_CPU)
+    return FloatRunner(replace(model, card=replace(model.card, evaluation="patches")), PLAIN_CPU)
 
 
 def seconds_a_megapixel(contenders: dict[str, Runner]) -> dict[str, float]:
     """Only the pixels that get a result count, not an EpithNet's blind rim."""
     work, megapixels = {}, {}
     for name, runner in contenders.items():
-        network = runner.model.network
         side = SLIDING_SIDE_PX if runner.model.card.evaluation == "patches" else DENSE_SIDE_PX
-        window = Size(*[side + 2 * network.blind_cells * network.output_stride] * 2)
-        cells = window.reduced(network.output_stride).box.grow(-network.blind_cells)
-        work[name], megapixels[name] = (
-            partial(runner.probability, np.array(tissue_mosaic(window)), cells),
-            side**2 / 1e6,
-        )
+        window = Size(*[side + 2 * runner.rules.blind_cells * runner.rules.output_stride] * 2)
+        work[name] = partial(runner.probabilities, np.array(tissue_mosaic(window)), 255)
+        megapixels[name] = side**2 / 1e6
     return {name: seconds / megapixels[name] for name, seconds in best_seconds(work, 4).items()}
 
 
@@ -55,7 +48,7 @@ def main() -> None:
         baseline = {"sliding": sliding_window(model)} if name == "epithnet-64" else {}
         times = seconds_a_megapixel(runners(model) | baseline)
         sliding = times.pop("sliding", None)
-        chosen = runner_on(model, best_cpu()).label
+        chosen = processor_runner(model).label
         print(f"{name}: {operations / 1e9:.0f} billion operations a megapixel; Epith uses {chosen}")
         if sliding:
             print(f"  sliding window, float32, channels-last: {sliding:.1f} s a megapixel")

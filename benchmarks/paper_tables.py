@@ -18,7 +18,7 @@ from epith_core.masks.mask import is_epithelium
 from epith_core.masks.metrics import Confusion
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.card import EPITHNETS
-from epith_core.networks.model_file import Model
+from epith_core.networks.model_file import model_of
 from epith_core.training.curve import Budget
 from epith_core.training.folders import read_folder
 from epith_core.training.loop import Run, train_model
@@ -61,7 +61,7 @@ def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
         recipe = replace(recipe, output_stride=recipe.crop_px // 4)
     test = [sample for sample in test if is_epithelium(sample.mask.read(sample.mask.size.box)).any()]
     network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))
-    model = Model(network, card, "")
+    model = model_of(network, card)
     scores = zip(*(confusions_on(sample, model, [card.outline, PRESETS["none"]]) for sample in test), strict=True)
     return Result(sum(each.numel() for each in network.parameters()), card.steps, *scores)
 

@@ -13,7 +13,7 @@ from epith_core.images.rgb import Pixels
 from epith_core.inference.device import PLAIN_CPU, Device
 from epith_core.inference.folding import folded
 from epith_core.networks.colour import network_input
-from epith_core.networks.model_file import Model
+from epith_core.networks.model import Model
 
 TUNED_OVERLAP_PX = 32
 
@@ -52,5 +52,5 @@ class Monai:
         return self.network(window.contiguous(memory_format=torch.channels_last))
 
     def _window_px(self, side: int, largest: int) -> int:
-        count, alignment = math.ceil(side / largest), self.model.network.alignment
+        count, alignment = math.ceil(side / largest), self.model.network.rules.alignment
         return math.ceil((side + (count - 1) * (TUNED_OVERLAP_PX + 1)) / count / alignment) * alignment

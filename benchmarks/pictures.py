@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from epith_core.geometry import Size
 from epith_core.images.reader import open_image
 from epith_core.inference.device import best_cpu
 from epith_core.inference.predict import predict_with
-from epith_core.inference.runner import Runner, runner_on
+from epith_core.inference.runner import Runner, processor_runner
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.model_file import load_model
@@ -28,7 +27,7 @@ TUNED_WINDOWS_PX = (512, 768, 2048)
 
 def epith_mask(runner: Runner, path: Path, microns_per_pixel: float) -> np.ndarray:
     """Without clean-up, as MONAI's has none."""
-    with closing(open_image(path)) as image:
+    with open_image(path) as image:
         probability = predict_with(runner, image, microns_per_pixel).probability
     return outline_mask(probability, image.size, 1, microns_per_pixel, PRESETS["none"]).read()
 
@@ -46,7 +45,7 @@ def main() -> None:
     parser.add_argument("--mpp", type=float, nargs="+", default=[1.0, 0.5])
     options = parser.parse_args()
     model, device = load_model(SHIPPED_MODELS[DEFAULT_MODEL]), best_cpu()
-    runner = runner_on(model, device)
+    runner = processor_runner(model)
     peers = {"documented": Monai.as_documented(model)}
     peers |= {f"{side} px": Monai.tuned(model, device, side) for side in TUNED_WINDOWS_PX}
     print(f"{describe()}\nEpith on {runner.label}; tuned MONAI on {device.label}")

@@ -8,14 +8,14 @@ import argparse
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
 from functools import partial
 
 import numpy as np
 from scipy import stats
 
 from epith_core.inference.predict import predict
-from epith_core.networks.model_file import Model, load_model
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import load_model, model_of
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.curve import Budget
 from epith_core.training.folders import data_folder, read_folder
@@ -28,7 +28,7 @@ CORRECTED = (4, 8, 16)
 
 
 def uncertainty(sample: Sample, model: Model) -> float:
-    with closing(sample.open_image()) as image:
+    with sample.open_image() as image:
         return predict(image, model, sample.microns_per_pixel).probability.uncertainty()
 
 
@@ -43,7 +43,7 @@ def dice_by_round(seed: int, least_sure_first: bool, steps: int) -> list[float]:
             queue.sort(key=partial(uncertainty, model=model), reverse=True)
         corrected, queue = corrected + queue[: count - len(corrected)], queue[count - len(corrected) :]
         run = Run(corrected, fine_tune_recipe(shipped.card, count), Budget(steps=steps), seed=seed)
-        model = Model(*train_model("tuned", run, shipped), "")
+        model = model_of(*train_model("tuned", run, shipped))
         scores.append(mean_of("dice", [confusion_on(sample, model) for sample in held_out]))
     return scores
 

@@ -42,7 +42,7 @@ def best_cpu() -> Device:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA has an exception of its own for it."""
-    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+    if isinstance(error, torch.OutOfMemoryError):
         return True
     words = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, RuntimeError) and any(each in str(error) for each in words)

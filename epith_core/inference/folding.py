@@ -1,12 +1,15 @@
 """Batch norm folded into the convolution before it."""
 
 import copy
+from typing import TypeVar, cast
 
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+Module = TypeVar("Module", bound=nn.Module)
 
-def folded(module: nn.Module) -> nn.Module:
+
+def folded(module: Module) -> Module:
     """A module that evaluates to the same, and shares with the original only the layers that did not change."""
     if not isinstance(module, nn.Sequential):
         clone = copy.copy(module)
@@ -18,4 +21,4 @@ def folded(module: nn.Module) -> nn.Module:
             layers[-1] = fuse_conv_bn_eval(layers[-1], layer)
         else:
             layers.append(folded(layer))
-    return layers[0] if len(layers) == 1 else nn.Sequential(*layers)
+    return cast(Module, nn.Sequential(*layers))

@@ -15,18 +15,17 @@ from epith_core.geometry import Box, Size
 from epith_core.images.levels import extended
 from epith_core.images.rgb import Pixels
 from epith_core.images.source import ImageSource
-from epith_core.networks.network import Network
+from epith_core.networks.tile_rules import TileRules
 
 MIRRORED_BORDER_PX = 16
 PLANNING_CELL_PX = 96
-"""A whole Winograd block of an EpithNet, so that its rounding is the same in any tile."""
 TILE_OVERHEAD_PX = 20_000
 """What it costs to start on a tile, as the pixels that could be computed in that time."""
 FULL_ENOUGH = 0.8
 """A tile with this share of wanted cells is not worth cutting."""
 CUTS_TRIED = 7
 
-Cells = NDArray[np.intp]
+CellList = NDArray[np.intp]
 """2 × N: the columns, then the rows, of planning cells."""
 
 
@@ -38,10 +37,10 @@ class Tiling:
     border: int
 
     @classmethod
-    def of(cls, size: Size, network: Network) -> "Tiling":
-        least = max(MIRRORED_BORDER_PX, network.blind_cells * network.output_stride)
-        border = min(network.margin, _round_up(least, network.alignment))
-        return cls(size.box, network.alignment, network.margin, border)
+    def of(cls, size: Size, rules: TileRules) -> "Tiling":
+        least = max(MIRRORED_BORDER_PX, rules.blind_cells * rules.output_stride)
+        border = min(rules.margin, _round_up(least, rules.alignment))
+        return cls(size.box, rules.alignment, rules.margin, border)
 
     @property
     def whole(self) -> Box:
@@ -56,17 +55,6 @@ class Tiling:
         """What the network must see to get `tile` right."""
         return tile.grow(self.margin).intersect(self.whole.grow(self.border))
 
-    def read(self, image: ImageSource, window: Box, downsample: float) -> Pixels:
-        # The last tile of a network without a margin can be narrower than the mirror image that fills it up.
-        left, top = (min(window[axis], 2 * self.image[axis + 2] - window[axis + 2]) for axis in (0, 1))
-        outer = window._replace(left=left, top=top)
-        inside = outer.intersect(self.image)
-        pixels = image.read(inside, downsample)
-        if inside == window:
-            return pixels
-        mirrored = extended(pixels, inside, outer, cv2.BORDER_REFLECT)
-        return mirrored[window.slices_in(outer)]
-
     def plan(self, wanted: NDArray[np.bool_], most_pixels: int) -> list[Box]:
         """Tiles that cover the wanted cells of `cell_px`, with as little else as pays, and windows within the limit."""
         # Pieces of tissue whose margins would overlap are planned together.
@@ -79,13 +67,13 @@ class Tiling:
             tiles += self._cover(np.stack([columns + left, rows + top]), most_pixels)
         return tiles
 
-    def _tile(self, cells: Cells) -> Box:
+    def _tile(self, cells: CellList) -> Box:
         return Box(*cells.min(1).tolist(), *(cells.max(1) + 1).tolist()).scaled(self.cell_px).intersect(self.whole)
 
     def _cost(self, tiles: Iterable[Box]) -> int:
         return sum(self.window(tile).size.area + TILE_OVERHEAD_PX for tile in tiles)
 
-    def _cover(self, cells: Cells, most_pixels: int) -> list[Box]:
+    def _cover(self, cells: CellList, most_pixels: int) -> list[Box]:
         tile, count = self._tile(cells), cells.shape[1]
         fits = self.window(tile).size.area <= most_pixels
         if count == 1 or (fits and count >= FULL_ENOUGH * tile.size.reduced(self.cell_px).area):
@@ -97,7 +85,7 @@ class Tiling:
         tiles = [each for part in parts for each in self._cover(part, most_pixels)]
         return [tile] if fits and self._cost([tile]) <= self._cost(tiles) else tiles
 
-    def _halves(self, cells: Cells, most_pixels: int) -> tuple[Cells, Cells]:
+    def _halves(self, cells: CellList, most_pixels: int) -> tuple[CellList, CellList]:
         """Across the longer side, between two of the equal parts that it needs."""
         along = cells[np.ptp(cells, axis=1).argmax()]
         length, most = np.ptp(along) + 1, max(1, (math.isqrt(most_pixels) - 2 * self.margin) // self.cell_px)
@@ -105,14 +93,27 @@ class Tiling:
         return _split(cells, along < along.min() + length * (parts // 2) // parts)
 
 
-def _cuts(cells: Cells) -> Iterator[tuple[Cells, Cells]]:
+def read_window(image: ImageSource, window: Box, downsample: float) -> Pixels:
+    """Beyond its edges, the image is mirrored."""
+    whole = image.size.reduced(downsample).box
+    # The last tile of a network without a margin can be narrower than the mirror image that fills it up.
+    left, top = (min(window[axis], 2 * whole[axis + 2] - window[axis + 2]) for axis in (0, 1))
+    outer = window._replace(left=left, top=top)
+    inside = outer.intersect(whole)
+    pixels = image.read(inside, downsample)
+    if inside == window:
+        return pixels
+    return extended(pixels, inside, outer, cv2.BORDER_REFLECT)[window.slices_in(outer)]
+
+
+def _cuts(cells: CellList) -> Iterator[tuple[CellList, CellList]]:
     for along in cells:
         for at in np.unique(np.linspace(along.min(), along.max() + 1, CUTS_TRIED + 2).astype(int)[1:-1]):
             if at > along.min():
                 yield _split(cells, along < at)
 
 
-def _split(cells: Cells, first: NDArray[np.bool_]) -> tuple[Cells, Cells]:
+def _split(cells: CellList, first: NDArray[np.bool_]) -> tuple[CellList, CellList]:
     return cells[:, first], cells[:, ~first]
 
 

@@ -1,3 +1,3 @@
-"""Part of a prediction's cache key. Raise it with any change that moves the probabilities."""
+"""Part of the key of cached predictions and programs. Raise it with any change that moves the probabilities."""
 
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2

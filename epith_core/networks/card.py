@@ -10,15 +10,14 @@ from safetensors import SafetensorError, safe_open
 
 from epith_core.errors import InputError
 from epith_core.masks.settings import OutlineSettings
+from epith_core.networks.architectures import ARCHITECTURES
 from epith_core.scale import Scale
 
-FORMAT_VERSION = 1
-EPITHNETS = ("epithnet-16", "epithnet-32", "epithnet-64", "epithnet-mc")
-OUTPUT_STRIDES = {"compact": (4,), **dict.fromkeys(EPITHNETS, (1, 2, 4, 8, 16)), "unet-64": (1,), "breast-unet": (1,)}
-ARCHITECTURES = tuple(OUTPUT_STRIDES)
-EVALUATIONS = ("dense", "patches")
+FORMAT_VERSION = 2
 COLOUR_SPACES = ("rgb", "lab", "hsv", "ycrcb")
 NORMALISATIONS = ("centred", "unit", "brightest")
+CENTRE, SPREAD = 160.0, 64.0
+"""The "centred" normalisation is (value - CENTRE) / SPREAD. On 8-bit values that is exact in bfloat16."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,10 @@ class ModelCard:
     """With "patches", each patch is run alone: an EpithNet's sliding window, or UNet-64's abutting tiles."""
     colour_spaces: tuple[str, ...] = ("rgb",)
     normalisation: str = "centred"
+    tells_kinds: bool = False
+    """Whether the network has a second output, which tells squamous epithelium from glandular."""
+    screened: bool = False
+    """Whether it skips windows in which the default model sees no chance of epithelium. Retraining ends that."""
     outline: OutlineSettings = field(default_factory=OutlineSettings)
     recipe: str = ""
     seed: int = 0
@@ -55,10 +58,12 @@ class ModelCard:
 
     def __post_init__(self) -> None:
         Scale(self.microns_per_pixel)
-        _require("architecture", self.architecture, ARCHITECTURES)
-        _require("output stride", self.output_stride, OUTPUT_STRIDES[self.architecture])
-        has_patches = self.architecture in (*EPITHNETS, "unet-64")
-        _require("evaluation", self.evaluation, EVALUATIONS if has_patches else ("dense",))
+        _require("architecture", self.architecture, tuple(ARCHITECTURES))
+        architecture = ARCHITECTURES[self.architecture]
+        _require("output stride", self.output_stride, architecture.output_strides)
+        _require("evaluation", self.evaluation, architecture.evaluations)
+        if self.tells_kinds and not architecture.can_tell_kinds:
+            raise InputError(f"The {self.architecture} network cannot tell squamous epithelium from glandular.")
         _require("normalisation", self.normalisation, NORMALISATIONS)
         for space in self.colour_spaces or ("",):
             _require("colour space", space, COLOUR_SPACES)
@@ -67,6 +72,14 @@ class ModelCard:
         lengths = (self.outline.min_object_um2, self.outline.max_hole_um2, self.outline.dilate_um)
         if not all(0 <= length <= most for length, most in zip(lengths, (1e9, 1e9, 100), strict=True)):
             raise InputError("The clean-up settings are out of range.")
+
+    @property
+    def channels(self) -> int:
+        return 3 * len(self.colour_spaces)
+
+    @property
+    def outputs(self) -> int:
+        return 1 + self.tells_kinds
 
     def to_metadata(self) -> dict[str, str]:
         """The header of a safetensors file. It has one key, as several would be written in a random order."""

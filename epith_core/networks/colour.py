@@ -1,16 +1,9 @@
 """From RGB pixels to a network's input, the same way in training and in inference."""
 
-import math
-
 import torch
 from torch import Tensor
 
-from epith_core.images.source import ImageSource
-from epith_core.networks.card import ModelCard
-
-CENTRE, SPREAD = 160.0, 64.0
-"""The "centred" normalisation is (value - CENTRE) / SPREAD. On 8-bit values that is exact in bfloat16."""
-OVERVIEW_PIXELS = 4_000_000
+from epith_core.networks.card import CENTRE, SPREAD, ModelCard
 
 
 def network_input(rgb: Tensor, card: ModelCard, brightest: float | Tensor = 255.0) -> Tensor:
@@ -24,14 +17,6 @@ def network_input(rgb: Tensor, card: ModelCard, brightest: float | Tensor = 255.
     if card.colour_spaces != ("rgb",):
         values = 255 * torch.cat([_CONVERSIONS[space](values / 255) for space in card.colour_spaces], 1)
     return (values - CENTRE) / SPREAD if card.normalisation == "centred" else values / 255
-
-
-def brightest_value(image: ImageSource, card: ModelCard) -> float:
-    """What the EpithNet paper divides an image by. The image is read only if the card asks for that."""
-    if card.normalisation != "brightest":
-        return 255.0
-    downsample = max(1.0, math.sqrt(image.size.area / OVERVIEW_PIXELS))
-    return max(1.0, float(image.read(image.size.reduced(downsample).box, downsample).max()))
 
 
 def _lab(rgb: Tensor) -> Tensor:

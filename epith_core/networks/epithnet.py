@@ -10,13 +10,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from epith_core.networks.card import ModelCard
 from epith_core.networks.network import Network
+from epith_core.networks.tile_rules import TileRules
 
+PATCH_SIDES = {"epithnet-16": (16,), "epithnet-32": (32,), "epithnet-64": (64,), "epithnet-mc": (64, 32, 16)}
+"""One for each branch."""
 CONV_WIDTHS = (32, 64, 128, 256)
 DENSE_WIDTH = 512
 POOLED_SIDE = 4
 LONE_PATCH_STRIDE = 16
 PATCHES_AT_ONCE = 16
+SLIDING_VALUES_A_PIXEL = 3300
+"""Overstated: a sliding window takes a minute a megapixel, so only small tiles keep progress and cancelling prompt."""
 
 
 class _Dense(nn.Conv2d):
@@ -76,14 +82,14 @@ class Branch(nn.Module):
 
 
 class EpithNet(Network):
-    def __init__(self, patch_sides: tuple[int, ...], channels: int, output_stride: int, *, lone_patches: bool) -> None:
-        """`patch_sides` has one side for each branch, each half the one before."""
+    def __init__(self, card: ModelCard) -> None:
+        """The same weights fit at any stride and with either evaluation."""
         super().__init__()
-        self.patch_px, self.lone_patches = patch_sides[0], lone_patches
-        self.output_stride = self.alignment = output_stride
-        stride = LONE_PATCH_STRIDE if lone_patches else output_stride
+        patch_sides, output_stride = PATCH_SIDES[card.architecture], card.output_stride
+        self.patch_px, self.lone_patches = patch_sides[0], card.evaluation == "patches"
+        stride = LONE_PATCH_STRIDE if self.lone_patches else output_stride
         self.branches = nn.ModuleList(
-            Branch(side, channels, stride, joins=side < self.patch_px) for side in patch_sides
+            Branch(side, card.channels, stride, joins=side < self.patch_px) for side in patch_sides
         )
         joint = len(patch_sides) > 1
         self.joint = (
@@ -91,16 +97,18 @@ class EpithNet(Network):
         )
         self.head = _Dense(DENSE_WIDTH, 1, 1)
         self._overhang_px = (self.patch_px - output_stride) // 2
-        self.blind_cells = math.ceil((self.patch_px - output_stride - self._overhang_px) / output_stride)
+        blind_cells = math.ceil((self.patch_px - output_stride - self._overhang_px) / output_stride)
         # In a tile, the padded convolutions together reach a quarter of a patch beyond it.
-        reach_px = self.blind_cells * output_stride + (0 if lone_patches else self.patch_px // 4)
-        self.margin = math.ceil(reach_px / output_stride) * output_stride
+        reach_px = blind_cells * output_stride + (0 if self.lone_patches else self.patch_px // 4)
+        values = SLIDING_VALUES_A_PIXEL if self.lone_patches else len(patch_sides) * (100 + 4000 // output_stride**2)
+        margin = math.ceil(reach_px / output_stride) * output_stride
+        self.rules = TileRules(output_stride, output_stride, margin, values, blind_cells)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None and layer is not self.head:
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
 
-    def patch_logits(self, pixels: Tensor) -> Tensor:
+    def training_logits(self, pixels: Tensor) -> Tensor:
         """One logit for each whole patch of the input; given a lone patch, this is the paper's network."""
         outputs, levels = [], list[Tensor]()
         for index, branch in enumerate(self.branches):
@@ -112,19 +120,21 @@ class EpithNet(Network):
         return logits
 
     def forward(self, pixels: Tensor) -> Tensor:
-        first = self.blind_cells * self.output_stride - self._overhang_px
-        last = self.blind_cells * self.output_stride - (self.patch_px - self.output_stride - self._overhang_px)
+        stride, blind_cells = self.rules.output_stride, self.rules.blind_cells
+        first = blind_cells * stride - self._overhang_px
+        last = blind_cells * stride - (self.patch_px - stride - self._overhang_px)
         whole_patches = pixels[:, :, first : -last or None, first : -last or None]
-        logits = self._slide_window(whole_patches) if self.lone_patches else self.patch_logits(whole_patches)
-        return functional.pad(logits, [self.blind_cells] * 4)
+        logits = self._slide_window(whole_patches) if self.lone_patches else self.training_logits(whole_patches)
+        return functional.pad(logits, [blind_cells] * 4)
 
     def _slide_window(self, pixels: Tensor) -> Tensor:
-        windows = pixels.unfold(2, self.patch_px, self.output_stride).unfold(3, self.patch_px, self.output_stride)
+        stride = self.rules.output_stride
+        windows = pixels.unfold(2, self.patch_px, stride).unfold(3, self.patch_px, stride)
         windows = windows.permute(0, 2, 3, 4, 5, 1)
         count, rows, columns = windows.shape[:3]
         at_once = PATCHES_AT_ONCE * (64 // self.patch_px) ** 2 * (1 if pixels.is_cpu else 256)
         logits = [
-            self.patch_logits(windows[torch.unravel_index(batch, (count, rows, columns))].permute(0, 3, 1, 2))
+            self.training_logits(windows[torch.unravel_index(batch, (count, rows, columns))].permute(0, 3, 1, 2))
             for batch in torch.arange(count * rows * columns, device=pixels.device).split(at_once)
         ]
         return torch.cat(logits).view(count, 1, rows, columns)

@@ -1,20 +1,38 @@
 """The contract that every architecture keeps."""
 
-from torch import nn
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from epith_core.networks.tile_rules import TileRules
+
+
+class FeatureMaps(NamedTuple):
+    """What a network sees, for Teach. Each map covers the whole input, at any resolution."""
+
+    decoded: list[Tensor]
+    deep: list[Tensor]
+    texture: Tensor
 
 
 class Network(nn.Module):
-    """`forward` maps N × C × H × W, from `network_input`, to logits of epithelium, N × 1 × H/s × W/s.
+    """`forward` maps N × C × H × W, from `network_input`, to logits, N × K × H/s × W/s, where s is the output stride.
 
-    Cell (i, j) stands for the s × s input pixels from (i·s, j·s). It depends only on input near it, so tiles that
-    overlap by `margin` give what the whole image would.
+    The first output is epithelium. If the card says `tells_kinds`, the second is squamous against glandular.
+    Cell (i, j) stands for the s × s input pixels from (i·s, j·s). Unless its tiles are blended, a cell depends only on
+    input within the margin, so overlapping tiles give what the whole image would.
     """
 
-    output_stride: int
-    """s."""
-    alignment: int
-    """The input's sides, and the origins of tiles, are multiples of this."""
-    margin: int
-    """Input pixels, a multiple of `alignment`. Cells nearer than this to the input's edge lack context."""
-    blind_cells: int = 0
-    """How many cells along each edge the network does not compute at all. They hold zero, and must not train."""
+    rules: TileRules
+
+    def training_logits(self, pixels: Tensor) -> Tensor:
+        """`forward` without its blind cells."""
+        logits: Tensor = self(pixels)
+        return logits
+
+    def load_pretrained(self) -> None:
+        """Start from public weights, if the architecture has any."""
+
+    def feature_maps(self, pixels: Tensor) -> FeatureMaps:
+        """Needed if the architecture's entry says `guides_teaching`."""
+        raise NotImplementedError

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from epith_core.networks.card import ModelCard
 from epith_core.networks.network import Network
+from epith_core.networks.tile_rules import TileRules
 
 TILE_PX = 64
 
@@ -18,8 +20,6 @@ def _block(inputs: int, outputs: int, *, normalised: bool) -> nn.Sequential:
 
 
 class UNet(Network):
-    output_stride = 1
-
     def __init__(self, channels: int, width: int, depth: int, *, normalised: bool) -> None:
         super().__init__()
         widths = [width << level for level in range(depth + 1)]
@@ -30,8 +30,6 @@ class UNet(Network):
         self.enlarge = nn.ModuleList(nn.ConvTranspose2d(2 * each, each, 2, 2) for each in widths[-2::-1])
         self.up = nn.ModuleList(_block(2 * each, each, normalised=normalised) for each in widths[-2::-1])
         self.head: nn.Module = nn.Conv2d(width, 1, 1)
-        self.alignment = 1 << depth
-        self.margin = 6 * self.alignment
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer is not self.head:
                 nn.init.kaiming_normal_(layer.weight)
@@ -48,18 +46,20 @@ class UNet(Network):
 
 
 class BreastUNet(UNet):
-    def __init__(self, channels: int) -> None:
-        super().__init__(channels, width=32, depth=5, normalised=True)
+    def __init__(self, card: ModelCard) -> None:
+        super().__init__(card.channels, width=32, depth=5, normalised=True)
+        self.rules = TileRules(output_stride=1, alignment=32, margin=192, values_a_pixel=200)
 
 
 class UNet64(UNet):
     """The classic U-Net. Its 24th convolution narrows the features to one map for each class."""
 
-    def __init__(self, channels: int, *, lone_patches: bool) -> None:
-        super().__init__(channels, width=64, depth=4, normalised=False)
+    def __init__(self, card: ModelCard) -> None:
+        super().__init__(card.channels, width=64, depth=4, normalised=False)
         self.head = nn.Sequential(nn.Conv2d(64, 2, 3, padding=1), nn.LeakyReLU(0.1), nn.Conv2d(2, 1, 1))
-        self.lone_patches = lone_patches
-        self.alignment, self.margin = (TILE_PX, 0) if lone_patches else (self.alignment, self.margin + self.alignment)
+        self.lone_patches = card.evaluation == "patches"
+        alignment, margin = (TILE_PX, 0) if self.lone_patches else (16, 112)
+        self.rules = TileRules(1, alignment, margin, values_a_pixel=400)
 
     def forward(self, pixels: Tensor) -> Tensor:
         if not self.lone_patches:

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
+from epith_core.training.artefacts import DYES
 from epith_core.training.recipes import Augmentation
 from epith_core.training.regions import OTHER
 
-STAINS = torch.tensor([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-"""The optical densities of haematoxylin, eosin and DAB (Ruifrok and Johnston 2001)."""
+STAINS = torch.from_numpy(DYES)
 
 
 def vary(pixels: Tensor, labels: Tensor, changes: Augmentation) -> tuple[Tensor, Tensor]:

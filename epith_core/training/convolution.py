@@ -13,10 +13,19 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from epith_core.inference.device import PLAIN_CPU, Device
-from epith_core.inference.winograd import transforms
 
 OUTPUTS, TAPS, SIDE = 4, 3, 6
-SPREAD, WEIGH, GATHER = (torch.kron(along, along) for along in transforms(OUTPUTS, TAPS))
+
+
+def _evaluation(terms: int) -> Tensor:
+    """Takes a polynomial's coefficients to its values at five points and at infinity."""
+    finite = torch.tensor([0, 1, -1, 2, -2], dtype=torch.float64)[:, None] ** torch.arange(terms)
+    return torch.cat([finite, torch.eye(terms, dtype=torch.float64)[-1:]])
+
+
+_ALONG_ONE_AXIS = _evaluation(SIDE).inverse().T, _evaluation(TAPS), _evaluation(OUTPUTS).T
+SPREAD, WEIGH, GATHER = (torch.kron(*[along.float().contiguous()] * 2) for along in _ALONG_ONE_AXIS)
+"""They take inputs to the points, weights to the points, and the products there to outputs."""
 FEWEST_CHANNELS = 32
 FEWEST_CELLS = 256
 """With fewer channels the inputs' transform costs more than it saves, and with fewer cells the weights'."""

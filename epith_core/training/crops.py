@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.lookahead import started_ahead
+from epith_core.training.artefacts import add_artefacts
 from epith_core.training.recipes import Recipe
 from epith_core.training.regions import SPOT_PX, Region, RegionPool
 
@@ -53,8 +54,9 @@ def cut_batch(regions: list[Region], recipe: Recipe, random: np.random.Generator
         reduced = (matrices[index] + (0, 0, 0.5)) / 2**level - (0, 0, 0.5) if level else matrices[index]
         _warp(region.levels[level], reduced, pixels[index], cv2.INTER_LINEAR)
         _warp(region.labels, matrices[index], labels[index], cv2.INTER_NEAREST)
+        add_artefacts(pixels[index], labels[index], recipe.augmentation, random)
         if recipe.augmentation.degraded_share:
-            _degrade(pixels[index], recipe.augmentation.degraded_share, random)
+            degrade(pixels[index], recipe.augmentation.degraded_share, random)
     return Batch(pixels, labels, np.array([region.brightest for region in regions], np.float32))
 
 
@@ -85,7 +87,7 @@ def _random_shapes(count: int, recipe: Recipe, random: np.random.Generator) -> N
     return np.asarray(rotation.transpose(2, 0, 1) @ deformation.transpose(2, 0, 1))
 
 
-def _degrade(crop: NDArray[np.uint8], share: float, random: np.random.Generator) -> None:
+def degrade(crop: NDArray[np.uint8], share: float, random: np.random.Generator) -> None:
     focus, compression, sigma, amount, quality = random.random(5).tolist()
     if focus < share:
         cv2.GaussianBlur(crop, (0, 0), 0.3 + 1.2 * sigma**2, crop)

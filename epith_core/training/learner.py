@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from epith_core.inference.device import Device
 from epith_core.networks.colour import network_input
-from epith_core.networks.epithnet import EpithNet
 from epith_core.networks.network import Network
 from epith_core.training.appearance import vary
 from epith_core.training.convolution import quick_convolutions
@@ -56,8 +55,8 @@ class Learner:
         results = [self._forward(self.average, batch, Augmentation()) for batch in batches]
         logits = torch.cat([logits for logits, _ in results])
         targets = Targets(*map(torch.cat, zip(*(targets for _, targets in results), strict=True)))
-        marked, true = logits > 0, targets.share > 0.5
-        both, either = (float((cells * targets.weight).sum()) for cells in (marked & true, marked | true))
+        marked, true = logits[:, 0] > 0, targets.share[:, 0] > 0.5
+        both, either = (float((cells * targets.weight[:, 0]).sum()) for cells in (marked & true, marked | true))
         return float(loss_of(logits, targets, self._recipe.loss)), both / either if either else None
 
     def _forward(self, network: Network, batch: Batch, changes: Augmentation) -> tuple[Tensor, Targets]:
@@ -68,5 +67,5 @@ class Learner:
         pixels, labels = vary(pixels, labels, changes)
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
         with self._device.autocast(), quick_convolutions(self._device):
-            logits = network.patch_logits(inputs) if isinstance(network, EpithNet) else network(inputs)
+            logits = network.training_logits(inputs)
         return logits.float(), targets_of(labels, logits.shape[2], self._recipe)

@@ -14,10 +14,9 @@ import torch
 from epith_core.errors import InputError
 from epith_core.inference.device import best_device
 from epith_core.networks.card import ModelCard
-from epith_core.networks.compact import Compact
-from epith_core.networks.model_file import Model, build_network
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import build_network
 from epith_core.networks.network import Network
-from epith_core.networks.pretrained import load_imagenet_encoder
 from epith_core.progress import Progress, unreported
 from epith_core.training.checkpoint import Checkpoint, Standing
 from epith_core.training.crops import Batch, batches, cut_batch
@@ -68,8 +67,8 @@ def train_model(
         if (parent.card.architecture, parent.card.colour_spaces) != (card.architecture, card.colour_spaces):
             raise InputError(f"{parent.card.name} has another network or colour space than the {recipe.name} recipe.")
         network.load_state_dict(parent.network.state_dict())
-    elif recipe.imagenet_encoder and isinstance(network, Compact) and card.colour_spaces == ("rgb",):
-        load_imagenet_encoder(network)
+    elif recipe.pretrained and card.colour_spaces == ("rgb",):
+        network.load_pretrained()
     steps = _fit(network, run, progress, on_curve, origin=parent.content_hash if parent else "")
     trained = build_network(card)
     trained.load_state_dict(network.state_dict())
@@ -108,8 +107,8 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
         )
         epoch_steps = math.ceil(pool.epoch_px / (recipe.grid_px or recipe.crop_px) ** 2 / recipe.batch_size)
         budget = replace(run.budget, steps=min(run.budget.steps, (recipe.max_epochs or math.inf) * epoch_steps))
-        share, saved_at, losses = budget.share_used(standing.seconds, standing.step), standing.seconds, []
-        next_point_at = 0.0
+        share, losses = budget.share_used(standing.seconds, standing.step), []
+        next_point_at, next_save_at = 0.0, standing.seconds + CHECKPOINT_SECONDS
         while share < 1:
             progress(share)
             losses.append(learner.step(next(stream), standing.step, share))
@@ -128,9 +127,9 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
                     on_curve(tuple(standing.curve))
                 if stopping and standing.step - standing.best_step >= (recipe.patience_epochs or 0) * epoch_steps:
                     break
-            if checkpoint and standing.seconds - saved_at >= CHECKPOINT_SECONDS:
+            if checkpoint and standing.seconds >= next_save_at:
                 checkpoint.save(standing)
-                saved_at = standing.seconds
+                next_save_at = standing.seconds + CHECKPOINT_SECONDS
     network.load_state_dict((learner.best if stopping else learner.average).state_dict())
     network.eval()
     return standing.step

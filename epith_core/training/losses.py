@@ -8,31 +8,45 @@ from torch import Tensor
 from torch.nn import functional
 
 from epith_core.training.recipes import Recipe
-from epith_core.training.regions import EPITHELIUM, UNLABELLED
+from epith_core.training.regions import EPITHELIUM, SQUAMOUS, UNLABELLED
 
 BORDER_WEIGHT, BORDER_REACH_PX = 10, 5
 RESCUE_GRADIENT = 0.2
+KIND_WEIGHT = 0.15
 
 
 class Targets(NamedTuple):
+    """Each has two channels: epithelium against other, and squamous against glandular."""
+
     share: Tensor
-    """Of the known pixels in each output's window, the share that is epithelium."""
+    """Of the known pixels in each output's window, the share that is epithelium, or squamous."""
     weight: Tensor
     """The share of the window that is known."""
 
 
 def targets_of(labels: Tensor, cells: int, recipe: Recipe) -> Targets:
     """For N × H × W labels, and a square of `cells` outputs a side in their middle."""
-    planes = torch.stack([labels == EPITHELIUM, labels != UNLABELLED], 1).float()
+    planes = torch.stack(
+        [labels >= EPITHELIUM, labels == SQUAMOUS, labels != UNLABELLED, labels > EPITHELIUM], 1
+    ).float()
     window, stride = recipe.target_window_px, recipe.training_stride
     covered = (cells - 1) * stride + window
     first = (labels.shape[1] - covered) // 2
     middle = planes[:, :, first : first + covered, first : first + covered]
-    epithelium, known = functional.avg_pool2d(middle, window, stride).split(1, 1)
-    return Targets(epithelium / known.clamp(min=1e-6), known)
+    marked, known = functional.avg_pool2d(middle, window, stride).split(2, 1)
+    return Targets(marked / known.clamp(min=1e-6), known)
 
 
 def loss_of(logits: Tensor, targets: Targets, name: str) -> Tensor:
+    loss = _outline_loss(logits[:, :1], Targets(targets.share[:, :1], targets.weight[:, :1]), name)
+    if logits.shape[1] == 1:
+        return loss
+    kinds = functional.binary_cross_entropy_with_logits(logits[:, 1], targets.share[:, 1], targets.weight[:, 1])
+    # About a third of all cells have a kind. Dividing by their number would make a batch with few of them noisy.
+    return loss + 3 * KIND_WEIGHT * kinds
+
+
+def _outline_loss(logits: Tensor, targets: Targets, name: str) -> Tensor:
     share, weight = targets
     probability = logits.sigmoid()
     error = (probability - share).abs()

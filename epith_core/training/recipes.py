@@ -1,12 +1,13 @@
 """Recipes are data for the one training loop. Reading them needs no torch."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from epith_core.errors import InputError
 from epith_core.masks.settings import PRESETS, OutlineSettings
-from epith_core.networks.card import EPITHNETS, ModelCard
+from epith_core.networks.architectures import ARCHITECTURES, RateFactors
+from epith_core.networks.card import ModelCard
 
-LOSSES = ("bce-dice", "l1", "l2", "log-cosh", "border-bce")
+LOSSES = ("bce-dice", "bce", "l1", "l2", "log-cosh", "border-bce")
 OPTIMISERS = ("adamw", "muon", "adadelta")
 SCHEDULES = ("warm-decay", "constant", "halving")
 FINE_TUNE = "fine-tune"
@@ -30,6 +31,12 @@ class Augmentation:
     """The share of crops with a piece of another pasted in, so that far context cannot decide alone."""
     glass_share: float = 0
     """The share of crops replaced by bare glass of a random tint."""
+    marked_share: float = 0
+    """The share of crops with ink on them, and the share with burnt-in bars, arrows or letters."""
+    other_stain_share: float = 0
+    """The share of crops whose eosin is replaced by another dye, most often the brown of immunostains."""
+    cleared_share: float = 0
+    """The share of crops with a patch of pale cytoplasm, as glycogen leaves it."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,13 @@ class Recipe:
     schedule: str = "warm-decay"
     weight_decay: float = 0
     dropout: float = 0
-    rate_factors: tuple[tuple[str, float], ...] = ()
+    rate_factors: RateFactors = ()
     """The learning rate of the weights whose names start so, as a multiple of the rest's; 0 freezes them."""
     averaged_share: float = 0
     """The result is a moving average of the weights over about this last share of the steps."""
-    imagenet_encoder: bool = False
+    pretrained: bool = False
+    """Start from the architecture's public weights, if it has any."""
+    tells_kinds: bool = False
     colour_spaces: tuple[str, ...] = ("rgb",)
     normalisation: str = "centred"
     evaluation: str = "dense"
@@ -86,45 +95,41 @@ class Recipe:
             self.evaluation,
             self.colour_spaces,
             self.normalisation,
-            self.outline,
+            self.tells_kinds,
+            outline=self.outline,
             recipe=self.name,
         )
 
 
-_VARIED = Augmentation(
-    360, flips=True, zoom=0.3, stretch=0.1, colour=0.8, degraded_share=0.2, pasted_share=0.2, glass_share=0.02
+_ONE_LAB = Augmentation(
+    360, flips=True, zoom=0.15, stretch=0.1, colour=0.4, degraded_share=0.1, pasted_share=0.1, glass_share=0.02
 )
-_ONE_LAB = replace(_VARIED, zoom=0.15, colour=0.4, degraded_share=0.1, pasted_share=0.1)
 _FEW_IMAGES = replace(_ONE_LAB, zoom=0.3, stretch=0.2, colour=0.8)
-_COMPACT = Recipe(
-    "compact",
-    "compact",
-    microns_per_pixel=2.0,
-    crop_px=128,
-    batch_size=20,
-    learning_rate=1e-3,
-    augmentation=_VARIED,
-    optimiser="muon",
-    weight_decay=0.05,
-    averaged_share=0.1,
-    imagenet_encoder=True,
+_ANY_LAB = replace(
+    _ONE_LAB,
+    zoom=0.3,
+    colour=0.8,
+    degraded_share=0.2,
+    pasted_share=0.2,
+    marked_share=0.1,
+    other_stain_share=0.08,
+    cleared_share=0.2,
 )
-
-
-def _dense_epithnet(architecture: str) -> Recipe:
-    return replace(
-        _COMPACT,
-        name=architecture,
-        architecture=architecture,
-        crop_px=160,
-        batch_size=8,
-        learning_rate=2e-3,
-        augmentation=replace(_VARIED, zoom=0.2, colour=0.6),
-        rate_factors=tuple((start, 0.25) for start in ("head", "joint", *(f"branches.{n}.dense" for n in range(3)))),
-        imagenet_encoder=False,
-        training_stride=8 if architecture in ("epithnet-16", "epithnet-32") else 16,
-        target_window_px=8,
+_DENSE_RECIPES = {
+    name: Recipe(
+        name,
+        name,
+        architecture.microns_per_pixel,
+        augmentation=_ANY_LAB,
+        weight_decay=0.05,
+        averaged_share=0.1,
+        pretrained=True,
+        output_stride=min(architecture.output_strides, key=lambda stride: abs(stride - 4)),
+        **asdict(architecture.training),
     )
+    for name, architecture in ARCHITECTURES.items()
+    if architecture.training
+}
 
 
 def _paper_epithnet(architecture: str, patch_px: int) -> Recipe:
@@ -182,34 +187,32 @@ _BREAST_UNET = Recipe(
     outline=PRESETS["breast-unet"],
 )
 
-RECIPES = {
-    recipe.name: recipe
+_PAPER_RECIPES = {
+    recipe.architecture: recipe
     for recipe in (
-        _COMPACT,
-        *map(_dense_epithnet, EPITHNETS),
-        *map(_paper_epithnet, EPITHNETS, (16, 32, 64, 64)),
+        *(_paper_epithnet(f"epithnet-{side}", side) for side in (16, 32, 64)),
+        _paper_epithnet("epithnet-mc", 64),
         _UNET_64,
         _BREAST_UNET,
     )
 }
+RECIPES = {recipe.name: recipe for recipe in (*_DENSE_RECIPES.values(), *_PAPER_RECIPES.values())}
 
 
 def fine_tune_recipe(parent: ModelCard, image_count: int) -> Recipe:
     """The default way to improve a model: it keeps the parent's network, input and clean-up."""
-    dense = parent.evaluation == "dense" and parent.architecture in RECIPES
-    base = RECIPES[parent.architecture if dense else f"{parent.architecture}-paper"]
-    if dense:
-        base = replace(base, optimiser="adamw", batch_size=8, learning_rate=5e-4, augmentation=_ONE_LAB)
-    if parent.architecture == "compact":
-        # The first layers suit any lab already, and leaving them alone makes room for two fifths more steps.
-        base = replace(base, rate_factors=(("stem", 0), ("stage4", 0)))
-        if image_count < FEW_IMAGES:
-            # They are soon learned by heart, so variety and context count for more than steps.
-            base = replace(base, crop_px=192, batch_size=4, augmentation=_FEW_IMAGES)
+    architecture = ARCHITECTURES[parent.architecture]
+    if parent.evaluation == "dense" and architecture.training:
+        few = architecture.fine_tuning_on_few if image_count < FEW_IMAGES else None
+        pace = few or architecture.fine_tuning or architecture.training
+        base = replace(RECIPES[parent.architecture], augmentation=_FEW_IMAGES if few else _ONE_LAB, **asdict(pace))
+    else:
+        base = _PAPER_RECIPES[parent.architecture]
     return replace(
         base,
         name=FINE_TUNE,
-        imagenet_encoder=False,
+        pretrained=False,
+        tells_kinds=parent.tells_kinds,
         microns_per_pixel=parent.microns_per_pixel,
         colour_spaces=parent.colour_spaces,
         normalisation=parent.normalisation,

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass
 
 import cv2
@@ -17,11 +16,13 @@ from epith_core.geometry import Box
 from epith_core.masks.chunkwise import resampled
 from epith_core.masks.mask import UNKNOWN, is_epithelium, is_known
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D
-from epith_core.networks.colour import brightest_value
+from epith_core.networks.brightness import brightest_value
 from epith_core.training.recipes import Recipe
 from epith_core.training.samples import Sample
 
-OTHER, EPITHELIUM, UNLABELLED = 0, 1, 2
+UNLABELLED, OTHER, EPITHELIUM, SQUAMOUS, GLANDULAR = range(5)
+"""What a pixel is known to be. `EPITHELIUM` is of unknown kind, and every value from it up is epithelium."""
+KINDS = {None: EPITHELIUM, "squamous": SQUAMOUS, "glandular": GLANDULAR}
 REGION_SIDE_PX = 768
 """At most, in the network's pixels."""
 POOL_BYTES = min(psutil.virtual_memory().total // 12, 2 * 1024**3)
@@ -95,7 +96,7 @@ def read_region(place: Place, recipe: Recipe) -> Region:
     native_zoom = recipe.microns_per_pixel / sample.microns_per_pixel
     zoom = min(native_zoom, 2 if recipe.augmentation.zoom else 1)
     downsample = native_zoom / zoom
-    with closing(sample.open_image()) as image:
+    with sample.open_image() as image:
         grid = image.size.reduced(downsample)
         box = place.box.scaled(sample.mask_downsample / downsample)
         # The grid's last cells may overhang the image.
@@ -103,7 +104,7 @@ def read_region(place: Place, recipe: Recipe) -> Region:
         pixels, brightest = image.read(box, downsample), brightest_value(image, recipe.card(""))
     labels = _read_labels(sample, box, downsample)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    labels[(labels == EPITHELIUM) & (grey > 255 * (1 - recipe.min_darkness))] = OTHER
+    labels[(labels >= EPITHELIUM) & (grey > 255 * (1 - recipe.min_darkness))] = OTHER
     levels = [pixels]
     while 2 ** len(levels) < zoom * 4 ** bool(recipe.augmentation.zoom) and min(levels[-1].shape[:2]) > 1:
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.uint8))
@@ -118,7 +119,8 @@ def read_region(place: Place, recipe: Recipe) -> Region:
 def _read_labels(sample: Sample, box: Box, downsample: float) -> Bytes2D:
     """The label at the centre of each cell of `box`."""
     flags = resampled(sample.mask, box, downsample / sample.mask_downsample)
-    return np.ascontiguousarray(np.where(is_known(flags), is_epithelium(flags), np.uint8(UNLABELLED)))
+    drawn = np.where(is_epithelium(flags), np.uint8(KINDS[sample.kind]), np.uint8(OTHER))
+    return np.ascontiguousarray(np.where(is_known(flags), drawn, np.uint8(UNLABELLED)))
 
 
 class RegionPool:

@@ -1,7 +1,6 @@
 """A model's score on samples, by the path that `epith segment` takes."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from statistics import fmean
 
 from epith_core.inference.predict import predict
@@ -9,7 +8,7 @@ from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.metrics import Confusion, confusion
 from epith_core.masks.settings import OutlineSettings
 from epith_core.networks.card import Score
-from epith_core.networks.model_file import Model
+from epith_core.networks.model import Model
 from epith_core.training.samples import Sample
 
 
@@ -19,7 +18,7 @@ def confusion_on(sample: Sample, model: Model) -> Confusion:
 
 def confusions_on(sample: Sample, model: Model, outlines: Iterable[OutlineSettings]) -> list[Confusion]:
     """One for each way of outlining, from one run of the network."""
-    with closing(sample.open_image()) as image:
+    with sample.open_image() as image:
         probability = predict(image, model, sample.microns_per_pixel).probability
     grid = sample.mask.size, sample.mask_downsample, sample.microns_per_pixel
     return [confusion(outline_mask(probability, *grid, settings), sample.mask) for settings in outlines]

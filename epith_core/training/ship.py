@@ -1,6 +1,7 @@
-"""Trains the shipped models: `python -m epith_core.training.ship [NAME...]`."""
+"""Makes the shipped weights: `python -m epith_core.training.ship [NAME...]`."""
 
 import argparse
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +10,30 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from epith_core.inference.runtime.programs import write_shipped_programs
 from epith_core.networks.card import ModelCard
-from epith_core.networks.model_file import Model, build_network, load_model, save_model
-from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import (
+    build_network,
+    load_model,
+    model_of,
+    save_model,
+    stored_weights,
+    write_tensors,
+)
+from epith_core.networks.shipped import ACCURATE_MODEL, SCALE_FINDER, SHIPPED_MODELS, WEIGHTS_FOLDER
+from epith_core.training import public_data
 from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.folders import data_folder, read_folder
 from epith_core.training.loop import Run, train_model
-from epith_core.training.public_data import CREDITS, training_samples
 from epith_core.training.recipes import RECIPES, Recipe
 from epith_core.training.samples import Sample
+from epith_core.training.scale_finding import train_scale_finder
 from epith_core.training.scoring import card_scores, confusion_on
+from epith_core.training.teacher import labelled_by
+
+SCALE_FINDER_STEPS = 3200
+DINOV2_NOTICE = " Fine-tuned from DINOv2-small (Meta Platforms, Apache License 2.0)."
 
 
 class Stage(NamedTuple):
@@ -26,28 +41,38 @@ class Stage(NamedTuple):
 
     steps: int
     recipe: Recipe
+    holds_out: bool = False
+    """Whether the validation cases are left out, so that choices can rest on this stage's result."""
+    taught: bool = False
+    """Whether it also learns from unlabelled tissue, with `accurate` as its teacher."""
 
 
-def _stage(name: str, steps: int, augmentation: dict[str, Any] | None = None, **changes: Any) -> Stage:
-    recipe = RECIPES[name]
-    return Stage(steps, replace(recipe, augmentation=replace(recipe.augmentation, **augmentation or {}), **changes))
+def _recipe(name: str, augmentation: dict[str, Any] | None = None, **changes: Any) -> Recipe:
+    return replace(RECIPES[name], augmentation=replace(RECIPES[name].augmentation, **augmentation or {}), **changes)
 
 
+_ACCURATE = _recipe("accurate", {"zoom": 0.25}, tells_kinds=True)
+_GENTLE = {"zoom": 0.2, "colour": 0.6, "marked_share": 0, "other_stain_share": 0, "cleared_share": 0}
 # An EpithNet goes by colour at first, and marks tinted glass until it has seen much of it.
-_MORE_GLASS = {"glass_share": 0.06, "zoom": 0.25}
+_MORE_GLASS = _GENTLE | {"glass_share": 0.06, "zoom": 0.25}
 _INHERITED = (("branches.0.convs", 0), *RECIPES["epithnet-mc"].rate_factors)
 STAGES = {
+    "accurate": (
+        Stage(1300, _ACCURATE, holds_out=True),
+        Stage(1200, replace(_ACCURATE, learning_rate=6e-5)),
+    ),
     "compact": (
-        _stage("compact", 2101),
-        _stage("compact", 6400, {"zoom": 0.35}),
+        Stage(2101, _recipe("compact"), holds_out=True),
+        Stage(6400, _recipe("compact", {"zoom": 0.35})),
+        Stage(4000, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
     ),
     "epithnet-64": (
-        _stage("epithnet-64", 1673),
-        _stage("epithnet-64", 200, {"glass_share": 0.2}, learning_rate=5e-4),
-        _stage("epithnet-64", 553, learning_rate=1.5e-3),
-        _stage("epithnet-64", 4000, _MORE_GLASS, learning_rate=1.5e-3),
+        Stage(1673, _recipe("epithnet-64", _GENTLE)),
+        Stage(200, _recipe("epithnet-64", _GENTLE | {"glass_share": 0.2}, learning_rate=5e-4)),
+        Stage(553, _recipe("epithnet-64", _GENTLE, learning_rate=1.5e-3)),
+        Stage(4000, _recipe("epithnet-64", _MORE_GLASS, learning_rate=1.5e-3)),
     ),
-    "epithnet-mc": (_stage("epithnet-mc", 900, _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED),),
+    "epithnet-mc": (Stage(900, _recipe("epithnet-mc", _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED)),),
 }
 
 
@@ -60,48 +85,86 @@ def widened(single: Model) -> Model:
     for layer in network.get_submodule("joint").modules():
         if isinstance(layer, nn.Conv2d):
             layer.weight.data = 0.05 * layer.weight.data + nn.init.dirac_(torch.empty_like(layer.weight))
-    return Model(network, card, single.content_hash)
+    return model_of(network, card)
+
+
+def with_second_output(model: Model) -> Model:
+    """The same outlines, and a second output that has yet to learn."""
+    card = replace(model.card, tells_kinds=True)
+    network = build_network(card)
+    for name, values in network.state_dict().items():
+        known = model.network.state_dict()[name]
+        (values[: len(known)] if values.shape != known.shape else values).copy_(known)
+    return model_of(network, card)
 
 
 def described(model: Model) -> ModelCard:
     """Its card, with the credits and its scores on the squamous test split."""
     results = [confusion_on(each, model) for each in read_folder(data_folder() / "squamous" / "test").values()]
-    return replace(model.card, description=CREDITS, scores=card_scores("squamous test pictures", results))
+    description = public_data.CREDITS + DINOV2_NOTICE * (model.card.name == ACCURATE_MODEL)
+    return replace(model.card, description=description, scores=card_scores("squamous test pictures", results))
 
 
-def train(name: str, samples: Sequence[Sample], folder: Path, first_stage: int, length: float) -> None:
-    path = folder / SHIPPED_MODELS[name].name
+def train(name: str, folder: Path, first_stage: int, length: float) -> None:
+    path, checkpoint = _file(name, folder), _file(name, folder).with_suffix(".checkpoint")
     model = load_model(path) if first_stage > 1 else None
     if model is None and name == "epithnet-mc":
-        model = widened(load_model(folder / SHIPPED_MODELS["epithnet-64"].name))
-    checkpoint = path.with_suffix(".checkpoint")
-    for number, (steps, recipe) in list(enumerate(STAGES[name], 1))[first_stage - 1 :]:
-        run = Run(samples, recipe, Budget(steps=length * steps), seed=number, checkpoint=checkpoint)
+        model = widened(load_model(_file("epithnet-64", folder)))
+    for number, stage in list(enumerate(STAGES[name], 1))[first_stage - 1 :]:
+        print(f"{name}, stage {number}", flush=True)
+        samples, validation = public_data.training_samples(), list[Sample]()
+        if model and stage.taught:
+            teacher = load_model(_file(ACCURATE_MODEL, folder))
+            samples += [labelled_by(teacher, model, each) for each in public_data.samples_for_a_teacher()]
+        if stage.holds_out:
+            samples, validation = public_data.split_for_validation(samples)
+        if model and stage.recipe.tells_kinds and not model.card.tells_kinds:
+            model = with_second_output(model)
+        run = Run(samples, stage.recipe, Budget(steps=length * stage.steps), validation, number, checkpoint)
         network, card = train_model(name, run, model, on_curve=_report)
-        steps_so_far = card.steps + (model.card.steps if model else 0)
+        steps = card.steps + (model.card.steps if model else 0)
         parent = "epithnet-64" if name == "epithnet-mc" else None
-        save_model(network, replace(card, steps=steps_so_far, parent=parent), path)
+        save_model(network, replace(card, steps=steps, parent=parent, screened=name == ACCURATE_MODEL), path)
         checkpoint.unlink(missing_ok=True)
         model = load_model(path)
     assert model is not None
     save_model(model.network, described(model), path)
 
 
+def make_scale_finder(folder: Path, length: float) -> None:
+    def report(step: int, error: float) -> None:
+        print(f"step {step}, a crop's scale is wrong by {2**error:.2f} times", flush=True)
+
+    network = train_scale_finder(public_data.scale_samples(), math.ceil(length * SCALE_FINDER_STEPS), report)
+    write_tensors(stored_weights(network), None, folder / SCALE_FINDER.name)
+
+
+def _file(name: str, folder: Path) -> Path:
+    return folder / SHIPPED_MODELS[name].name
+
+
 def _report(curve: Sequence[CurvePoint]) -> None:
-    print(f"step {curve[-1].step}, {curve[-1].seconds:.0f} s, loss {curve[-1].training_loss:.3f}", flush=True)
+    point = curve[-1]
+    validation = f", validation Jaccard {point.validation_jaccard:.3f}" if point.validation_jaccard else ""
+    print(f"step {point.step}, {point.seconds:.0f} s, loss {point.training_loss:.3f}{validation}", flush=True)
 
 
 def main() -> None:
+    everything = [SCALE_FINDER.stem, *STAGES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(SHIPPED_MODELS), help="epithnet-mc starts from epithnet-64")
-    parser.add_argument("--out", type=Path, default=SHIPPED_MODELS[DEFAULT_MODEL].parent)
+    parser.add_argument("names", nargs="*", default=everything, help=f"by default, in order: {', '.join(everything)}")
+    parser.add_argument("--out", type=Path, default=WEIGHTS_FOLDER)
     parser.add_argument("--length", type=float, default=1, help="times the usual number of steps")
     parser.add_argument("--from-stage", type=int, default=1, help="go on from the model file that is in --out")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    samples = training_samples()
     for name in arguments.names:
-        train(name, samples, arguments.out, arguments.from_stage, arguments.length)
+        if name == SCALE_FINDER.stem:
+            make_scale_finder(arguments.out, arguments.length)
+        else:
+            train(name, arguments.out, arguments.from_stage, arguments.length)
+    if arguments.out.samefile(WEIGHTS_FOLDER):
+        write_shipped_programs()
 
 
 if __name__ == "__main__":

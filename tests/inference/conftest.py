@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 import torch
 
-from epith_core.inference.probe import probe_picture
+from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.float_runner import FloatRunner
+from epith_core.inference.runtime.probe import probe_picture
 from epith_core.networks.card import ModelCard
-from epith_core.networks.model_file import Model, build_network, load_model
+from epith_core.networks.model import Model
+from epith_core.networks.model_file import build_network, load_model, model_of
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 
@@ -30,7 +33,19 @@ def untrained():
     def make(architecture, **fields):
         torch.manual_seed(0)
         card = ModelCard(architecture, architecture, 1.0, **fields)
-        return Model(build_network(card).eval().requires_grad_(False), card, "")
+        return model_of(build_network(card), card)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def stand_in():
+    """Makes a runner at 1 µm/px for a network that is in no registry."""
+
+    def make(network):
+        model = Model(ModelCard("stand-in", "compact", 1.0), {}, "", "")
+        vars(model)["network"] = network
+        return FloatRunner(model, PLAIN_CPU)
 
     return make
 

@@ -1,7 +1,6 @@
 import copy
 import os
 import shutil
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,14 +14,13 @@ from epith_core.geometry import Box, Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
 from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import cached_model, predict, predict_with
-from epith_core.inference.runner import FloatRunner
 from epith_core.inference.tiling import Tiling
-from epith_core.networks.card import ModelCard
 from epith_core.networks.colour import network_input
-from epith_core.networks.model_file import Model
 from epith_core.networks.network import Network
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+from epith_core.networks.tile_rules import TileRules
 
 
 def probability(runner, pixels, most_pixels):
@@ -34,8 +32,8 @@ def probability(runner, pixels, most_pixels):
 
 def one_pass(model, pixels):
     network, (height, width) = model.network, pixels.shape[:2]
-    border, stride = Tiling.of(Size(width, height), network).border, network.output_stride
-    pads = [(border, border + -side % network.alignment) for side in (height, width)]
+    border, stride = Tiling.of(Size(width, height), network.rules).border, network.rules.output_stride
+    pads = [(border, border + -side % network.rules.alignment) for side in (height, width)]
     rgb = torch.from_numpy(np.pad(pixels, [*pads, (0, 0)], "symmetric"))[None].permute(0, 3, 1, 2)
     cells = network(network_input(rgb, model.card, float(pixels.max())))[0, 0].sigmoid().numpy() * 255
     return cells[border // stride :, border // stride :][: -(-height // stride), : -(-width // stride)]
@@ -72,7 +70,7 @@ def test_a_plan_covers_what_is_wanted_within_the_memory_limit(seed, share, most)
 class MarksEverything(Network):
     """Stands for a device that runs out of memory on windows over `room` pixels."""
 
-    output_stride, alignment, margin = 4, 4, 8
+    rules = TileRules(output_stride=4, alignment=4, margin=8, values_a_pixel=50)
 
     def __init__(self, room=10**9):
         super().__init__()
@@ -84,28 +82,32 @@ class MarksEverything(Network):
         return torch.full_like(pixels[:, :1, ::4, ::4], 20)
 
 
-def marked(source, microns_per_pixel=1.0, progress=lambda _share: None, **options):
-    runner = FloatRunner(Model(MarksEverything(**options), ModelCard("all", "compact", 1.0), ""), PLAIN_CPU)
-    return predict_with(runner, source, microns_per_pixel, progress).probability.read(source.size.box)
+@pytest.fixture
+def marked(stand_in):
+    def run(source, microns_per_pixel=1.0, progress=lambda _share: None, **options):
+        runner = stand_in(MarksEverything(**options))
+        return predict_with(runner, source, microns_per_pixel, progress).probability.read(source.size.box)
+
+    return run
 
 
-def test_running_out_of_memory_leads_to_smaller_tiles_and_then_to_a_message(tissue):
+def test_running_out_of_memory_leads_to_smaller_tiles_and_then_to_a_message(marked, tissue):
     assert marked(ArrayImage(tissue(500, 400)), room=150**2).min() == 255
     with pytest.raises(EpithError, match="not enough memory"):
         marked(ArrayImage(tissue(500, 400)), room=1)
 
 
-def test_glass_and_transparent_areas_are_never_marked(tmp_path, tissue):
+def test_glass_and_transparent_areas_are_never_marked(marked, tmp_path, tissue):
     rgba = np.full((600, 1400, 4), (242, 242, 242, 255), np.uint8)
     rgba[:, :600, :3], rgba[200:400, 200:400] = tissue(600, 600), 0
     Image.fromarray(rgba).save(tmp_path / "a.png")
-    with closing(open_image(tmp_path / "a.png")) as image:
+    with open_image(tmp_path / "a.png") as image:
         found = marked(image)
     assert found[:190, :600].min() == 255
     assert found[208:392, 208:392].max() == found[:, 650:].max() == 0
 
 
-def test_progress_rises_to_one_and_can_cancel(tissue):
+def test_progress_rises_to_one_and_can_cancel(marked, tissue):
     shares = []
     marked(ArrayImage(tissue(500, 400)), progress=shares.append, room=150**2)
     assert shares == sorted(shares)
@@ -121,7 +123,7 @@ def test_progress_rises_to_one_and_can_cancel(tissue):
 
 @pytest.mark.parametrize("size", [(1, 1), (37, 5000), (5000, 37)])
 @pytest.mark.parametrize("microns_per_pixel", [0.25, 1.0, 3.0])
-def test_odd_sizes_get_a_result_that_is_empty_for_glass(default_model, tissue, size, microns_per_pixel):
+def test_odd_sizes_get_a_result_that_is_empty_for_glass(marked, default_model, tissue, size, microns_per_pixel):
     glass = ArrayImage(np.full((*size[::-1], 3), 240, np.uint8))
     assert not predict(glass, default_model, microns_per_pixel).probability.raster.chunks
     assert marked(ArrayImage(np.full((*size[::-1], 3), (200, 120, 190), np.uint8)), microns_per_pixel).min() == 255

@@ -8,15 +8,15 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from epith_core.errors import InputError, StorageError
-from epith_core.geometry import Box
 from epith_core.images.pyramid import ArrayImage
 from epith_core.inference.device import PLAIN_CPU
+from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import predict_with
-from epith_core.inference.runner import FloatRunner
+from epith_core.inference.runtime.programs import SHIPPED_FOLDER
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.card import ModelCard, Score, read_card
 from epith_core.networks.model_file import build_network, load_model, save_model
-from epith_core.networks.shipped import SHIPPED_MODELS
+from epith_core.networks.shipped import SHIPPED_MODELS, WEIGHTS_FOLDER
 
 CARD = ModelCard(
     "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", trained_cases=("a", "ü"),
@@ -39,9 +39,10 @@ def test_the_card_comes_back_as_it_was_without_torch(path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2, "novelty": 1}, "newer version"),
+        ({"format_version": 3, "novelty": 1}, "newer version"),
         ({"architecture": "other"}, "architecture must be"),
         ({"architecture": "epithnet-32"}, "does not hold the weights"),
+        ({"tells_kinds": True}, "cannot tell squamous"),
         ({"output_stride": 3}, "output stride"),
         ({"microns_per_pixel": 1e-9}, "scale"),
         ({"microns_per_pixel": "2"}, "no valid model card"),
@@ -58,6 +59,15 @@ def test_a_bad_card_is_refused_with_its_cause(path, change, words):
     save_file(load_file(path), path.with_name("bad.safetensors"), {"epith": header})
     with pytest.raises(InputError, match=rf"^bad\.safetensors.*{words}"):
         load_model(path.with_name("bad.safetensors"))
+
+
+def test_a_card_of_the_first_format_is_a_model_with_one_output(path):
+    values = json.loads(CARD.to_metadata()["epith"]) | {"format_version": 1}
+    del values["tells_kinds"], values["screened"]
+    save_file(load_file(path), path.with_name("old.safetensors"), {"epith": json.dumps(values)})
+    model = load_model(path.with_name("old.safetensors"))
+    assert model.card == CARD
+    assert model.network(torch.zeros(1, 3, 32, 32)).shape[1] == 1
 
 
 def test_files_that_are_not_whole_models_are_refused(path):
@@ -77,7 +87,7 @@ def test_files_that_are_not_whole_models_are_refused(path):
 def test_a_failed_save_leaves_the_old_file(path):
     before, network = path.read_bytes(), build_network(CARD)
     with pytest.raises(StorageError):
-        save_model(network, CARD, path.parent / "absent" / path.name)
+        save_model(network, CARD, path / "inside a file")
     network.head.bias.data.fill_(1e6)
     with pytest.raises(InputError, match="diverged"):
         save_model(network, CARD, path)
@@ -86,7 +96,7 @@ def test_a_failed_save_leaves_the_old_file(path):
 
 
 def test_the_shipped_models_are_small_and_say_what_they_learned_from():
-    assert sum(path.stat().st_size for path in SHIPPED_MODELS.values()) <= 30_000_000
+    assert sum(path.stat().st_size for path in (*WEIGHTS_FOLDER.iterdir(), *SHIPPED_FOLDER.iterdir())) <= 80_000_000
     for name, path in SHIPPED_MODELS.items():
         card = read_card(path)
         assert card.name == card.architecture == name
@@ -110,4 +120,4 @@ def test_no_shipped_model_marks_glass_of_any_tint(name):
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_a_shipped_network_needs_no_tissue_finder_to_leave_glass_alone(name):
     runner = FloatRunner(load_model(SHIPPED_MODELS[name]), PLAIN_CPU)
-    assert all(runner.probability(glass, Box(8, 8, 16, 16)).max() < 16 for glass in glass_of_many_tints())
+    assert all(runner.probabilities(glass, 255)[0, 8:16, 8:16].max() < 16 for glass in glass_of_many_tints())

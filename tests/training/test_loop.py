@@ -8,7 +8,7 @@ import torch
 from epith_core.errors import Cancelled, InputError
 from epith_core.inference.device import best_device
 from epith_core.networks.colour import network_input
-from epith_core.networks.model_file import Model, load_model, save_model
+from epith_core.networks.model_file import load_model, save_model
 from epith_core.networks.shipped import SHIPPED_MODELS
 from epith_core.training import loop
 from epith_core.training.curve import Budget
@@ -37,16 +37,16 @@ def test_it_learns_to_outline_a_picture_that_it_has_not_seen(sample_of, tmp_path
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if "32" not in name and "epithnet-64" not in name])
 def test_every_kind_of_recipe_trains_the_network_that_its_card_names(sample_of, name):
-    recipe = replace(RECIPES[name], batch_size=2, crop_px=min(64, RECIPES[name].crop_px), imagenet_encoder=False)
+    recipe = replace(RECIPES[name], batch_size=2, crop_px=min(64, RECIPES[name].crop_px), pretrained=False)
     network, card = train_model("mine", Run([sample_of()], recipe, Budget(steps=1)))
     assert (card.recipe, card.steps, card.outline) == (name, 1, recipe.outline)
-    assert network.output_stride == card.output_stride
+    assert network.rules.output_stride == card.output_stride
     assert all(each.isfinite().all() for each in network.parameters())
 
 
 def test_fine_tuning_inherits_what_the_parent_saw_and_leaves_the_parent_alone(sample_of):
     parent = load_model(SHIPPED_MODELS["compact"])
-    parent = Model(parent.network, replace(parent.card, trained_cases=("old",), trained_images=("00",)), "")
+    parent = replace(parent, card=replace(parent.card, trained_cases=("old",), trained_images=("00",)))
     before = parent.network.head.weight.clone()
     recipe = replace(fine_tune_recipe(parent.card, 1), crop_px=32, batch_size=2)
     samples = [sample_of(case="new", content_hash="11", truth_version=5)]
@@ -106,5 +106,5 @@ def test_divergence_is_reported_rather_than_saved(sample_of):
 def test_a_widened_epithnet_starts_out_as_the_single_one():
     single = load_model(SHIPPED_MODELS["epithnet-64"])
     pixels = network_input(torch.from_numpy(tissue(96, 160)[0]).permute(2, 0, 1)[None], single.card)
-    before, after = (each.network.patch_logits(pixels).sigmoid() for each in (single, widened(single)))
+    before, after = (each.network.training_logits(pixels).sigmoid() for each in (single, widened(single)))
     assert before.std() > 0.05 > (before - after).abs().mean()

@@ -11,6 +11,7 @@ from epith_core.geometry import Box, Size
 from epith_core.masks.mask import EPITHELIUM, IGNORED, blank_mask
 from epith_core.training import regions
 from epith_core.training.appearance import vary
+from epith_core.training.artefacts import add_artefacts
 from epith_core.training.crops import cut_batch
 from epith_core.training.folders import read_folder
 from epith_core.training.losses import loss_of, targets_of
@@ -40,7 +41,10 @@ class Slide:
         self.boxes.append(box.scaled(downsample))
         return np.full((*box.shape, 3), 200, np.uint8)
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         pass
 
 
@@ -52,8 +56,9 @@ def test_labels_stay_on_their_pixels_through_every_change_of_shape(sample_of, po
     pool = pool_of([sample_of(pixels=pixels, flags=blobs, microns_per_pixel=microns_per_pixel)], recipe)
     batch = cut_batch(pool.draw(32), recipe, np.random.default_rng(0))
     values, labels = vary(torch.from_numpy(batch.pixels), torch.from_numpy(batch.labels), recipe.augmentation)
-    assert 0.2 < labels.float().mean() < 0.8
-    assert ((values[..., 0] < 128) == (labels == 1)).float().mean() > 0.98
+    marked = labels == regions.EPITHELIUM
+    assert 0.2 < marked.float().mean() < 0.8
+    assert ((values[..., 0] < 128) == marked).float().mean() > 0.98
 
 
 def test_only_the_reviewed_part_of_a_slide_is_read(pool_of):
@@ -89,7 +94,7 @@ def test_the_breast_recipe_takes_only_near_white_pixels_from_the_mask(sample_of)
         RECIPES["breast-unet-paper"],
     )
     labels = read_region(find_places(sample, recipe)[0], recipe).labels
-    assert not labels[:60].any() and labels[60:].all()
+    assert (labels[:60] == regions.OTHER).all() and (labels[60:] == regions.EPITHELIUM).all()
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -103,15 +108,39 @@ def test_a_loss_pulls_known_cells_towards_the_truth_and_leaves_the_rest(loss):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_an_output_that_is_sure_and_wrong_can_still_learn(loss):
     logits = torch.full((1, 1, 1, 1), 30.0, requires_grad=True)
-    loss_of(logits, targets_of(torch.zeros(1, 4, 4, dtype=torch.uint8), 1, RECIPE), loss).backward()
+    loss_of(logits, targets_of(torch.full((1, 4, 4), regions.OTHER), 1, RECIPE), loss).backward()
     assert logits.grad.item() > 0.1
 
 
+def test_the_second_output_learns_only_where_the_kind_is_known(sample_of):
+    kinds = [regions.SQUAMOUS, regions.GLANDULAR, regions.EPITHELIUM, regions.OTHER]
+    labels, logits = (
+        torch.tensor(kinds).repeat_interleave(4).expand(1, 16, 16),
+        torch.zeros(1, 2, 4, 4).requires_grad_(),
+    )
+    loss_of(logits, targets_of(labels, 4, RECIPE), "bce").backward()
+    assert logits.grad.sign()[0, :, 0].tolist() == [[-1, -1, -1, 1], [-1, 1, 0, 0]]
+    region = read_region(find_places(sample_of(kind="glandular"), RECIPE)[0], RECIPE)
+    assert set(np.unique(region.labels)) == {regions.OTHER, regions.GLANDULAR}
+
+
+@pytest.mark.parametrize("share", ["marked_share", "other_stain_share", "cleared_share"])
+def test_artefacts_change_the_look_and_at_most_hide_epithelium(share):
+    pixels, band = (each[:96, :96] for each in tissue())
+    truth, changed = np.where(band, regions.SQUAMOUS, regions.OTHER).astype(np.uint8), 0
+    for seed in range(20):
+        crop, labels = pixels.copy(), truth.copy()
+        add_artefacts(crop, labels, Augmentation(**{share: 1}), np.random.default_rng(seed))
+        changed += np.abs(crop - pixels.astype(int)).max() > 20
+        assert ((labels == truth) | (band & (labels == UNLABELLED))).all()
+    assert changed >= 18
+
+
 def test_the_papers_target_is_the_share_of_the_whole_patch():
-    labels = torch.zeros(1, 64, 64, dtype=torch.uint8)
+    labels = torch.full((1, 64, 64), regions.OTHER)
     labels[:, :16] = regions.EPITHELIUM
-    assert targets_of(labels, 1, RECIPES["epithnet-64-paper"]).share.item() == 0.25
-    assert targets_of(labels, 1, RECIPES["epithnet-64"]).share.item() == 0
+    assert targets_of(labels, 1, RECIPES["epithnet-64-paper"]).share[:, 0].item() == 0.25
+    assert targets_of(labels, 1, RECIPES["epithnet-64"]).share[:, 0].item() == 0
 
 
 def test_a_case_is_never_split_and_grades_are_capped(sample_of):

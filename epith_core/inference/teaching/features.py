@@ -13,14 +13,14 @@ from torch.nn import functional
 from epith_core.geometry import Box
 from epith_core.images.source import ImageSource
 from epith_core.inference.device import best_cpu
+from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import cached_model, working_downsample
-from epith_core.inference.runner import FloatRunner
-from epith_core.inference.tiling import Tiling
+from epith_core.inference.tiling import Tiling, read_window
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Bytes2D
-from epith_core.networks.colour import brightest_value
-from epith_core.networks.compact import Compact
-from epith_core.networks.model_file import Model
+from epith_core.networks.architectures import ARCHITECTURES
+from epith_core.networks.brightness import brightest_value
+from epith_core.networks.model import Model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 TILE_CELLS = 256
@@ -30,7 +30,8 @@ TILES_KEPT = 9
 GROUP_WIDTHS = (24, 32, 16, 3)
 """A description's parts: the decoder, the encoder's deep stages, its first stage (texture), and colour."""
 BASIS_CELLS = 4096
-STRIDE = Compact.output_stride
+STRIDE = 4
+"""The network's input pixels to a cell's side."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Scenery:
         probability: ProbabilityMap,
         tile_cells: int = TILE_CELLS,
     ) -> None:
-        if not isinstance(model.network, Compact):
+        if not ARCHITECTURES[model.card.architecture].guides_teaching:
             model = cached_model(SHIPPED_MODELS[DEFAULT_MODEL])
         self.source, self.microns_per_pixel, self.probability = source, microns_per_pixel, probability
         self._runner = _float_runner(model)
@@ -156,19 +157,16 @@ class Scenery:
 
     @torch.no_grad()
     def _look(self, cells: Box) -> _Sight:
-        network = self._runner.network
-        assert isinstance(network, Compact)
-        tiling = Tiling.of(self.source.size.reduced(self._downsample), network)
-        aligned = cells.grow(OVERLAP_CELLS).scaled(STRIDE / network.alignment).scaled(network.alignment)
-        window = tiling.window(aligned)
-        pixels = tiling.read(self.source, window, self._downsample)
+        tiling = Tiling.of(self.source.size.reduced(self._downsample), self._runner.rules)
+        window = tiling.window(cells.grow(OVERLAP_CELLS).scaled(STRIDE / tiling.alignment).scaled(tiling.alignment))
+        pixels = read_window(self.source, window, self._downsample)
         brightest = brightest_value(self.source, self._runner.model.card)
-        (at4, *deep), decoder = (
-            [each[0].float() for each in maps]
-            for maps in network.features(self._runner.network_input(pixels, brightest))
+        maps = self._runner.network.feature_maps(self._runner.network_input(pixels, brightest))
+        decoded, deep, (texture,) = (
+            [each[0].float() for each in group] for group in (maps.decoded, maps.deep, [maps.texture])
         )
         colour = functional.avg_pool2d(torch.from_numpy(pixels).permute(2, 0, 1) / 64, STRIDE)
-        groups = [decoder, deep, [blurred(at4, 1.2)], [blurred(colour, 1.5)]]
+        groups = [decoded, deep, [blurred(texture, 1.2)], [blurred(colour, 1.5)]]
         return _Sight(window.scaled(1 / STRIDE), groups, pixels[..., 1])
 
 

@@ -1,7 +1,6 @@
 """Strokes as a raster on the mask's grid, and the few points that stand for them."""
 
 import math
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,7 +75,7 @@ def _thinned(points: NDArray[np.float64], spacing_um: float) -> NDArray[np.float
 def read_marks(path: Path, image: ImageSource, grid: MaskGrid) -> Raster:
     """From green and red strokes on any background, at the image's size or reduced in proportion."""
     marks = Raster(grid.size)
-    with closing(open_image(path)) as picture:
+    with open_image(path) as picture:
         scale = picture.size.width / image.size.width
         if scale > 1 or abs(picture.size.height - image.size.height * scale) > 1:
             sizes = [f"{each.size.width} × {each.size.height}" for each in (picture, image)]

@@ -1,0 +1,49 @@
+"""What the shipped weights are made from."""
+
+import csv
+from fnmatch import filter as matching
+
+import numpy as np
+import torch
+
+from epith_core.masks.mask import is_epithelium, is_known
+from epith_core.networks.card import ModelCard
+from epith_core.networks.model_file import build_network, load_model, model_of
+from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
+from epith_core.training.folders import read_folder
+from epith_core.training.public_data import MODEL_LABELS, VALIDATION_CASES, split_for_validation, weighted
+from epith_core.training.ship import with_second_output
+from epith_core.training.teacher import labelled_by
+
+
+def test_every_model_label_names_pictures_of_a_training_set(data):
+    for row in csv.DictReader(MODEL_LABELS.read_text("utf-8").splitlines()):
+        folder = data / row["set"] / ("" if row["set"] == "unlabelled" else "train") / "images"
+        assert matching([path.name for path in folder.iterdir()], row["images"]), row
+        assert row["epithelium"] in ("squamous", "glandular", "none")
+
+
+def test_a_validation_case_is_held_out_of_every_set(sample_of):
+    pair = [sample_of(case=VALIDATION_CASES[0]), sample_of(case="other")]
+    learned, held_out = split_for_validation(weighted("squamous", pair, 1) + weighted("unlabelled", pair, 1))
+    assert [each.case for each in learned] == ["squamous/other", "unlabelled/other"]
+    assert len(held_out) == 2
+
+
+def test_what_teacher_and_student_dispute_is_unknown(data):
+    sample = read_folder(data / "squamous" / "train")["keloid-scar_x5960_y1050.jpg"]
+    student = load_model(SHIPPED_MODELS[DEFAULT_MODEL])
+    agreed = labelled_by(student, student, sample).mask.read()
+    assert is_known(agreed).all() and is_epithelium(agreed).mean() > 0.05
+    student.network.head.bias.fill_(-50)
+    disputed = labelled_by(model_of(student.network, student.card), student, sample).mask.read()
+    assert np.array_equal(~is_known(disputed), is_epithelium(agreed))
+    assert not is_epithelium(disputed).any()
+
+
+def test_adding_the_second_output_leaves_the_first():
+    card = ModelCard("one", "compact", 2.0)
+    one, pixels = model_of(build_network(card), card), torch.randn(1, 3, 32, 32)
+    both = with_second_output(one).network(pixels)
+    assert both.shape[1] == 2
+    assert torch.allclose(both[:, :1], one.network(pixels), atol=1e-5)
