@@ -1,6 +1,6 @@
 """Cuts an image into tiles that together give what one pass over all of it would.
 
-Boxes here are in the network's input pixels. That one pass is over the image with a mirrored border.
+Boxes here are in the network's input pixels. For a network with blind cells, that one pass has a mirrored border.
 """
 
 import math
@@ -17,7 +17,6 @@ from epith_core.images.rgb import Pixels
 from epith_core.images.source import ImageSource
 from epith_core.networks.tile_rules import TileRules
 
-MIRRORED_BORDER_PX = 16
 PLANNING_CELL_PX = 96
 TILE_OVERHEAD_PX = 20_000
 """What it costs to start on a tile, as the pixels that could be computed in that time."""
@@ -38,8 +37,7 @@ class Tiling:
 
     @classmethod
     def of(cls, size: Size, rules: TileRules) -> "Tiling":
-        least = max(MIRRORED_BORDER_PX, rules.blind_cells * rules.output_stride)
-        border = min(rules.margin, _round_up(least, rules.alignment))
+        border = _round_up(rules.blind_cells * rules.output_stride, rules.alignment)
         return cls(size.box, rules.alignment, rules.margin, border)
 
     @property

@@ -94,10 +94,15 @@ def _samples_by_chunk(
     start: int, stop: int, step: int, length: int
 ) -> list[tuple[int, slice, slice | NDArray[np.intp]]]:
     """Along one axis: each chunk's index, the cells that sample it, and the pixels in it that they take."""
+    runs: list[tuple[int, slice, slice | NDArray[np.intp]]] = []
+    if step == 1:
+        for index in range(start // CHUNK_SIDE, -(-stop // CHUNK_SIDE)) if stop > start else ():
+            origin = index * CHUNK_SIDE
+            first, last = max(start, origin), min(stop, origin + CHUNK_SIDE)
+            runs.append((index, slice(first - start, last - start), slice(first - origin, last - origin)))
+        return runs
     pixels = np.minimum(np.arange(start, stop) * step + step // 2, length - 1)
     indices, firsts, counts = np.unique(pixels // CHUNK_SIDE, return_index=True, return_counts=True)
-    runs: list[tuple[int, slice, slice | NDArray[np.intp]]] = []
     for index, first, count in zip(indices.tolist(), firsts.tolist(), counts.tolist(), strict=True):
-        picked = pixels[first : first + count] - index * CHUNK_SIDE
-        runs.append((index, slice(first, first + count), slice(picked[0], picked[-1] + 1) if step == 1 else picked))
+        runs.append((index, slice(first, first + count), pixels[first : first + count] - index * CHUNK_SIDE))
     return runs

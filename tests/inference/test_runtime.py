@@ -20,7 +20,6 @@ from epith_core.inference.predict import predict_with
 from epith_core.inference.runner import processor_runner
 from epith_core.inference.runtime import programs
 from epith_core.inference.runtime.probe import probe_picture
-from epith_core.inference.runtime.program import as_integers
 from epith_core.networks.model import read_model
 from epith_core.networks.model_file import model_of
 from epith_core.networks.shipped import SHIPPED_MODELS
@@ -53,8 +52,9 @@ def test_integers_leave_no_seams(tissue, name, size, most):
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_no_two_neighbouring_weights_can_overflow_a_processor_without_vnni(name):
     model = read_model(SHIPPED_MODELS[name])
-    for key, multipliers in programs.program_for(model).multipliers.items():
-        whole = as_integers(model.weights[key], np.frombuffer(multipliers, "<f4")).astype(int)
+    program = programs.program_for(model)
+    for key in program.multipliers:
+        whole = program.integers(key, model.weights).astype(int)
         rows = whole.T if whole.ndim == 2 else np.moveaxis(whole, 1, -1).reshape(len(whole), -1)
         assert 255 * np.abs(rows[:, :-1:2] + rows[:, 1::2]).max() < 2**15
 

@@ -10,6 +10,8 @@ from epith_core.inference.runtime.programs import program_for
 from epith_core.inference.runtime.session import OUT_OF_MEMORY, RuntimeFailure, thread_count
 from epith_core.networks.model import Model
 
+BYTES_A_VALUE = 2
+"""One for the value, and the rest for the runtime's working space."""
 LARGEST_MEAN_ERROR = 0.02
 """Of the probability, on the probe picture. A model that integers move by more runs in floating point."""
 
@@ -20,7 +22,7 @@ class IntegerRunner:
 
     def __init__(self, model: Model, program: Program) -> None:
         self.model, self.rules = model, program.rules
-        self.most_pixels = PROCESSOR_BYTES // program.rules.values_a_pixel
+        self.most_pixels = PROCESSOR_BYTES // BYTES_A_VALUE // program.rules.values_a_pixel
         self._session = program.start(model.weights, thread_count())
 
     def probabilities(self, pixels: Pixels, brightest: float) -> NDArray[np.uint8]:

@@ -32,14 +32,31 @@ class Program:
     """For each weight that becomes integers, what to multiply each output channel by first, as float32."""
     floats: tuple[str, ...]
     """The weights that are used as they are."""
+    blocked: tuple[str, ...] = ()
+    """The kernels that are rearranged by `in_blocks`."""
     mean_error: float = 0
     """How far integers move the probability, on the probe picture."""
 
     def start(self, weights: Weights, threads: int) -> Any:
         filled: dict[str, np.ndarray] = {name: weights[name].astype(np.float32) for name in self.floats}
-        for name, multipliers in self.multipliers.items():
-            filled[name] = as_integers(weights[name], np.frombuffer(multipliers, "<f4"))
+        filled |= {name: self.integers(name, weights) for name in self.multipliers}
         return open_session(self.graph, filled, threads)
+
+    def integers(self, name: str, weights: Weights) -> NDArray[np.int8]:
+        weight = in_blocks(weights[name]) if name in self.blocked else weights[name]
+        return as_integers(weight, np.frombuffer(self.multipliers[name], "<f4"))
+
+
+def in_blocks(kernel: np.ndarray) -> np.ndarray:
+    """A kernel of stride 2 and odd side, as one of stride 1 on blocks of 2 × 2 pixels, with four times the channels.
+
+    The runtime's quick kernels need a multiple of four channels, and its others need several times the memory.
+    """
+    outputs, channels, side, _ = kernel.shape
+    before = side // 2 % 2
+    even = np.pad(kernel, [(0, 0), (0, 0), *[(before, 1 - before)] * 2])
+    blocks = even.reshape(outputs, channels, -1, 2, (side + 1) // 2, 2).transpose(0, 3, 5, 1, 2, 4)
+    return blocks.reshape(outputs, 4 * channels, *blocks.shape[4:])
 
 
 def as_integers(weight: np.ndarray, multipliers: NDArray[np.float32]) -> NDArray[np.int8]:

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from epith_core.inference.runtime.program import Levels, Program, as_integers
+from epith_core.inference.runtime.program import Levels, Program, as_integers, in_blocks
 from epith_core.networks.model import Weights
 from epith_core.networks.tile_rules import TileRules
 
@@ -49,11 +49,18 @@ def quantised(traced: onnx.ModelProto, weights: Weights, pixels: Levels, seen: d
     graph = rewriter.rewrite(pixels)
     opsets = [*traced.opset_import, helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=traced.ir_version)
-    return Program(model.SerializeToString(), rules, rewriter.multipliers, tuple(rewriter.floats))
+    return Program(
+        model.SerializeToString(), rules, rewriter.multipliers, tuple(rewriter.floats), tuple(rewriter.blocked)
+    )
 
 
 def _has_linear_layers(traced: onnx.ModelProto) -> bool:
     return any(node.op_type == "MatMul" for node in traced.graph.node)
+
+
+def _halves(conv: NodeProto) -> bool:
+    strides, dilations, pads = (helper.get_node_attr_value(conv, name) for name in ("strides", "dilations", "pads"))
+    return bool(strides == [2, 2] and dilations == [1, 1] and min(pads) > 0)
 
 
 def _largest_pairs(weight: np.ndarray) -> np.ndarray:
@@ -69,6 +76,7 @@ class _Rewriter:
     def __init__(self, traced: onnx.ModelProto, weights: Weights, seen: dict[str, Statistics]) -> None:
         self.multipliers: dict[str, bytes] = {}
         self.floats: list[str] = []
+        self.blocked: list[str] = []
         self._traced, self._weights, self._seen = traced, weights, seen
         self._nodes: list[NodeProto] = []
         self._tensors = list(traced.graph.initializer)
@@ -82,8 +90,7 @@ class _Rewriter:
         self._done: set[str] = set()
 
     def rewrite(self, pixels: Levels) -> onnx.GraphProto:
-        self._add("Transpose", ["pixels"], "planes", perm=[0, 3, 1, 2])
-        self._add("DequantizeLinear", ["planes", *self._constants_for("input", pixels)], "input")
+        self._add_input("pixels", "input", pixels)
         if self._seen:
             self._levels["input"] = pixels
         for node in self._traced.graph.node:
@@ -103,6 +110,8 @@ class _Rewriter:
         elif node.op_type in MOVING:
             self._add_rounded(node, list(node.input), node.output[0], self._levels[operands[0]])
         else:
+            if node.op_type == "Conv" and operands[0] == "input" and _halves(node):
+                node = self._on_blocks(node)
             inputs, output = self._conv_inputs(node) if node.op_type == "Conv" else (list(node.input), node.output[0])
             # Bytes that start at zero cut off what is negative, so a ReLU needs no operation of its own.
             if relu := self._absorb(output, "Relu"):
@@ -125,6 +134,31 @@ class _Rewriter:
             bias = self._constant(add.input[1], self._weights[add.input[1]].astype(np.float32))
             inputs, output = [*inputs, "", bias], add.output[0]
         self._add("DynamicQuantizeMatMul", inputs, output, domain="com.microsoft")
+
+    def _on_blocks(self, conv: NodeProto) -> NodeProto:
+        """The same convolution, on the picture's blocks of 2 × 2 pixels."""
+        name, blocks = conv.input[1], f"{conv.output[0]}/blocks"
+        padding = self._weights[name].shape[2] // 2
+        self._weights = {**self._weights, name: in_blocks(self._weights[name])}
+        self.blocked.append(name)
+        shape, end, rows, step = (
+            self._constant(f"{blocks}/{index}", np.array(each))
+            for index, each in enumerate(([1, 0, -1, 6], [2**31], [1], [2]))
+        )
+        self._add("Reshape", ["pixels", shape], f"{blocks}/pairs")
+        for row in (0, 1):
+            start = self._constant(f"{blocks}/from {row}", np.array([row]))
+            self._add("Slice", [f"{blocks}/pairs", start, end, rows, step], f"{blocks}/row {row}")
+        self._add("Concat", [f"{blocks}/row 0", f"{blocks}/row 1"], f"{blocks}/pixels", axis=3)
+        self._add_input(f"{blocks}/pixels", blocks, self._levels["input"])
+        self._levels[blocks] = self._levels["input"]
+        self._seen[blocks] = self._seen["input"]._replace(channel_means=np.tile(self._seen["input"].channel_means, 4))
+        pads = [(padding + 1) // 2] * 2 + [padding // 2] * 2
+        return helper.make_node("Conv", [blocks, *conv.input[1:]], conv.output, pads=pads)
+
+    def _add_input(self, pixels: str, name: str, levels: Levels) -> None:
+        self._add("Transpose", [pixels], f"{name}/bytes", perm=[0, 3, 1, 2])
+        self._add("DequantizeLinear", [f"{name}/bytes", *self._constants_for(name, levels)], name)
 
     def _conv_inputs(self, conv: NodeProto) -> tuple[list[str], str]:
         """Also the output's name, which is the batch norm's if one follows: that is folded in."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,20 @@ def thread_count() -> int:
     return int(wanted) if wanted.isdecimal() and int(wanted) else allowed
 
 
+@cache
+def _share_memory() -> None:
+    """A session never gives back the memory of its largest tile, so all sessions draw on one pool."""
+    processor = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(processor, onnxruntime.OrtArenaCfg({}))
+
+
 def open_session(graph: bytes, weights: Mapping[str, np.ndarray], threads: int) -> Any:
     """`weights` fill in the graph's external tensors."""
+    _share_memory()
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = ERRORS_ONLY
     options.intra_op_num_threads = threads
     # Tiles differ in size, and a plan of memory would be kept for each.
