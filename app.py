@@ -14,6 +14,7 @@ from epith_core.ui.server.own_routes import error_response, own_routes
 from epith_core.ui.server.preload import preload_in_background
 from epith_core.ui.server.welcome import welcome
 from epith_core.ui.widgets.text import show_error
+from epith_core.workspace.images.scales import queue_scale_checks
 from epith_core.workspace.jobs.worker import workers
 
 
@@ -46,6 +47,7 @@ def explain(error: Exception) -> bool:
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     preload_in_background()
     with workspace().database.write_ahead_log(), workers(workspace()):
+        queue_scale_checks(workspace())
         welcome()
         yield
 

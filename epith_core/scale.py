@@ -1,5 +1,6 @@
 """How an image's pixels relate to microns, and to its mask's grid."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -10,6 +11,10 @@ SLIDE_PIXELS = 100_000_000
 ASSUMED_MICRONS_PER_PIXEL = 1.0
 FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL = 0.02, 16.0
 MAGNIFICATIONS = (2.5, 4.0, 5.0, 10.0, 20.0, 40.0, 60.0, 100.0)
+FINEST_ESTIMATE, COARSEST_ESTIMATE = 0.2, 5.0
+DOUBTFUL_RATIO = 2.0
+"""Between a stated scale and the estimate. Estimates are seldom off by as much."""
+SCALE_COLUMNS = ("working_microns_per_pixel", "scale_origin")
 
 
 class ScaleOrigin(StrEnum):
@@ -65,6 +70,17 @@ class Scale:
         return ScaleOrigin.ASSUMED if self.estimated_microns_per_pixel is None else ScaleOrigin.ESTIMATED
 
     @property
+    def is_doubtful(self) -> bool:
+        """Whether the stated scale is far from the estimate."""
+        if self.estimated_microns_per_pixel is None:
+            return False
+        stated, estimated = (
+            min(max(microns, FINEST_ESTIMATE), COARSEST_ESTIMATE)
+            for microns in (self.working_microns_per_pixel, self.estimated_microns_per_pixel)
+        )
+        return max(stated / estimated, estimated / stated) >= DOUBTFUL_RATIO
+
+    @property
     def is_calibrated(self) -> bool:
         """If not, lengths and areas are reported in pixels."""
         return self.microns_per_pixel is not None
@@ -77,6 +93,37 @@ class Scale:
         if self.magnification is not None:
             return 10 / self.magnification
         return self.estimated_microns_per_pixel or ASSUMED_MICRONS_PER_PIXEL
+
+
+def nearest_magnification(microns_per_pixel: float) -> float:
+    return min(MAGNIFICATIONS, key=lambda power: abs(math.log(power * microns_per_pixel / 10)))
+
+
+def describe_scale(scale: Scale) -> str:
+    """Such as "0.5 µm/px", "×20" or "about ×40, estimated"."""
+    if scale.microns_per_pixel is not None:
+        return f"{scale.microns_per_pixel:.3g} µm/px"
+    if scale.magnification is not None:
+        return f"×{scale.magnification:g}"
+    power = f"×{nearest_magnification(scale.working_microns_per_pixel):g}"
+    return f"about {power}, estimated" if scale.origin == ScaleOrigin.ESTIMATED else f"{power} assumed"
+
+
+def scale_doubt(scale: Scale) -> str | None:
+    """A sentence for the user, if the stated scale is far from the estimate."""
+    if scale.estimated_microns_per_pixel is None or not scale.is_doubtful:
+        return None
+    whose = "The file's scale" if scale.origin == ScaleOrigin.METADATA else "The scale given"
+    looks = scale.estimated_microns_per_pixel
+    return (
+        f"{whose} is {describe_scale(scale)}, but the tissue looks like about "
+        f"×{nearest_magnification(looks):g} ({looks:g} µm/px)."
+    )
+
+
+def scale_cells(scale: Scale) -> tuple[float, str]:
+    """For `SCALE_COLUMNS`."""
+    return scale.working_microns_per_pixel, scale.origin.value
 
 
 def is_slide(size: Size) -> bool:

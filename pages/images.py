@@ -4,6 +4,7 @@ import streamlit as st
 
 from epith_core.ui.context import workspace
 from epith_core.ui.images.listing import image_list
+from epith_core.ui.images.scale_dialog import doubtful_scales_notice
 from epith_core.ui.importing.import_form import import_form, sample_button
 from epith_core.ui.widgets.filters import filter_bar
 from epith_core.ui.widgets.job_panel import job_panel, wait_for_new_jobs
@@ -19,9 +20,10 @@ with st.container():
         st.markdown("Epith outlines their epithelium. You then correct the outlines, give grades and export metrics.")
 with st.expander("Add images", expanded=not has_images, icon=":material/upload:"):
     import_form()
-job_panel("import", "predict")
+job_panel("import", "predict", "check-scales")
 
 if has_images:
+    doubtful_scales_notice()
     predict_button()
     image_list(filter_bar())
 else:

@@ -1,16 +1,20 @@
 """What commands share: options, the progress bar and the report of failures."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
 import click
 
+from epith_core.scale import Scale, scale_doubt
+
 model_option = click.option(
     "--model", metavar="M", help="A shipped model, one trained in the workspace, or a model file."
 )
-mpp_option = click.option("--mpp", type=float, metavar="X", help="Microns per pixel, in place of the file's own scale.")
+mpp_option = click.option(
+    "--mpp", type=float, metavar="X", help="Microns per pixel, in place of the file's own scale or an estimate."
+)
 
 
 class Reporter(Protocol):
@@ -34,6 +38,13 @@ def progress_bar(title: str) -> Iterator[Reporter]:
             bar.update(min(share, 1.0) - bar.n)
 
         yield report
+
+
+def warn_of_doubtful_scales(scales: Iterable[tuple[str, Scale]]) -> None:
+    """A line for each named image whose stated scale is far from the estimate."""
+    for name, scale in scales:
+        if doubt := scale_doubt(scale):
+            click.echo(f"Warning: {name}: {doubt} If the scale is wrong, give the right one with --mpp.", err=True)
 
 
 def finish(failures: Sequence[str]) -> None:

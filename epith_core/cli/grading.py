@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from epith_core.cli.class_options import class_options
-from epith_core.cli.console import finish, mpp_option, progress_bar
+from epith_core.cli.console import finish, mpp_option, progress_bar, warn_of_doubtful_scales
 from epith_core.cli.exporting import filter_options
 from epith_core.masks.files.classes import ClassRoles
+from epith_core.scale import SCALE_COLUMNS, Scale, describe_scale, scale_cells
 
 if TYPE_CHECKING:
     from epith_core.store.images import ImageFilter
@@ -29,7 +30,6 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
     """
     from epith_core.grading.measurements import PieceStatus
     from epith_core.grading.table import COLUMNS, rows
-    from epith_core.scale import Scale
     from epith_core.workspace.exporting.spreadsheet import write_rows
     from epith_core.workspace.grading.file_measuring import measure_file
 
@@ -37,8 +37,8 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
         pieces, scale = measure_file(image, mask, Scale(mpp), roles, report)
     if linings:
         pieces = [piece.with_linings() for piece in pieces]
-    table = list(rows(image.name, pieces, scale.microns_per_pixel))
-    write_rows(sys.stdout, [COLUMNS, *(row.values() for row in table if row["status"] == PieceStatus.MEASURED)], "\n")
+    table = [row for row in rows(image.name, pieces, scale.microns_per_pixel) if row["status"] == PieceStatus.MEASURED]
+    write_rows(sys.stdout, [[*COLUMNS, *SCALE_COLUMNS], *([*row.values(), *scale_cells(scale)] for row in table)], "\n")
 
     notes = [] if pieces else [f"{mask.name} marks no epithelium to measure."]
     for piece in pieces:
@@ -49,9 +49,10 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
         missing = Counter(segment.status for segment in piece.segments if segment.status != PieceStatus.MEASURED)
         notes += [f"{place}, {count} of {len(piece.segments)} segments: {why}." for why, count in missing.items()]
     if not scale.is_calibrated:
-        notes.append(f"{image.name} has no scale, so lengths are in pixels only (see --mpp).")
+        notes.append(f"{image.name} has no scale ({describe_scale(scale)}), so lengths are in pixels only (see --mpp).")
     for note in notes:
         click.echo(note, err=True)
+    warn_of_doubtful_scales([(image.name, scale)])
 
 
 @click.command("train-grader")

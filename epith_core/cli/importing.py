@@ -1,13 +1,15 @@
 """`epith import`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from epith_core.cli.class_options import class_options
-from epith_core.cli.console import finish, mpp_option, progress_bar
+from epith_core.cli.console import finish, mpp_option, progress_bar, warn_of_doubtful_scales
 from epith_core.masks.files.classes import ClassRoles
+from epith_core.scale import Scale, ScaleOrigin, describe_scale
 
 if TYPE_CHECKING:
     from epith_core.workspace.importing.preview import ImportPreview
@@ -29,7 +31,9 @@ EXISTING = click.Path(exists=True, path_type=Path)
     help="CSV or xlsx: image, cin_grade, case, microns_per_pixel.",
 )
 @mpp_option
-@click.option("--magnification", type=float, metavar="N", help="The objective, for images with no scale.")
+@click.option(
+    "--magnification", type=float, metavar="N", help="The objective, for images with no scale; else it is estimated."
+)
 @click.option("--case", help="The case of the images for which no sheet gives one.")
 @class_options
 @click.option(
@@ -58,7 +62,6 @@ def import_(
     """
     if not (paths or masks or labels):
         raise click.UsageError("Name the files or folders to import.")
-    from epith_core.scale import Scale
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.importing.importer import Import
     from epith_core.workspace.importing.pairing import plan_import
@@ -77,6 +80,10 @@ def import_(
         outcome = Import(workspace, request, default_reviewer(workspace)).run(report)
     for line in outcome.notices:
         click.echo(line)
+    estimates = Counter(describe_scale(scale) for _, scale in outcome.scales if scale.origin == ScaleOrigin.ESTIMATED)
+    for description, count in estimates.most_common():
+        click.echo(f"With no scale given, and taken as {description}: {count}.")
+    warn_of_doubtful_scales(outcome.scales)
     click.echo(f"Images added: {outcome.added}. Already there: {outcome.already_there}. Masks: {outcome.masks}.")
     return finish(outcome.failures)
 

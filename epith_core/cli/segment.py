@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from epith_core.cli.console import finish, model_option, mpp_option, progress_bar
+from epith_core.cli.console import finish, model_option, mpp_option, progress_bar, warn_of_doubtful_scales
 from epith_core.cli.predict import scheduler_option
 from epith_core.errors import InputError
 from epith_core.failures import noting_failure
 from epith_core.progress import Report, progress_of_each
+from epith_core.scale import Scale, describe_scale
 
 if TYPE_CHECKING:
     from epith_core.workspace.segmenting import Segmented, SegmentOptions
@@ -48,7 +49,6 @@ def segment(
 ) -> None:
     """Outline the epithelium in image files. Nothing is stored in the workspace."""
     from epith_core.masks.files.names import unique_stems
-    from epith_core.scale import Scale
     from epith_core.workspace.segmenting import SegmentOptions, model_file
 
     if strokes and len(images) > 1:
@@ -63,8 +63,9 @@ def segment(
         else:
             done, failures = _segment_here(stems, options, report)
     for result in done:
-        guess = f"; no scale given, so {result.scale.working_microns_per_pixel:g} µm/px was assumed (see --mpp)"
-        click.echo(f"{result.mask_file} ({result.device}{'' if result.scale.is_calibrated else guess})")
+        guess = "" if result.scale.is_stated else f"; no scale given: {describe_scale(result.scale)}; see --mpp"
+        click.echo(f"{result.mask_file} ({result.device}{guess})")
+    warn_of_doubtful_scales((result.image_name, result.scale) for result in done)
     finish(failures)
 
 
@@ -72,12 +73,13 @@ def _segment_here(
     stems: Sequence[tuple[Path, str]], options: "SegmentOptions", report: Report
 ) -> tuple[list["Segmented"], list[str]]:
     from epith_core.inference.predict import cached_model
+    from epith_core.workspace.images.file_scale import SpotChecks
     from epith_core.workspace.segmenting import segment_file
 
     cached_model(options.model)  # A bad model is one error, not one for each image.
-    done, names = [], [path.name for path, _ in stems]
+    done, names, checks = [], [path.name for path, _ in stems], SpotChecks()
     failures: list[str] = []
     for (path, stem), progress in zip(stems, progress_of_each(report, names), strict=True):
         with noting_failure(failures, path.name):
-            done.append(segment_file(path, stem, options, progress))
+            done.append(segment_file(path, stem, options, progress, checks))
     return done, failures

@@ -41,9 +41,9 @@ def open_image(path: Path, name: str | None = None) -> Pyramid:
         return _open_tiff_or_scan(path, name, signature)
 
 
-def check_image(path: Path, name: str | None = None) -> None:
-    """Refuse a file that cannot be shown. All of a picture is decoded, and a few tiles of each level of a slide."""
-    with open_image(path, name) as image, refusing(image.name):
+def check_pixels(image: Pyramid) -> None:
+    """Refuse an image that cannot be shown. All of a picture is decoded, and a few tiles of each level of a slide."""
+    with refusing(image.name):
         if is_slide(image.size):
             for level in image.stored_levels:
                 _sample(level)

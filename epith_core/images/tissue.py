@@ -96,7 +96,7 @@ def _signs(pixels: Pixels) -> NDArray[np.bool_]:
 def _near_paint(*channels: cv2.typing.MatLike) -> NDArray[np.bool_]:
     off, on = np.less_equal(channels, PAINT_TOLERANCE), np.greater_equal(channels, WHITE - PAINT_TOLERANCE)
     is_pure = (off | on).all(axis=0) & off.any(axis=0) & on.any(axis=0)
-    return np.asarray(cv2.dilate(is_pure.view(np.uint8), _square(PAINT_EDGE_CELLS)), bool)
+    return cv2.dilate(np.asarray(is_pure, np.uint8), _square(PAINT_EDGE_CELLS)) > 0
 
 
 def _without_dust(cells: CellGrid, largest_cells: float) -> CellGrid:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, sel
 from sqlalchemy.orm import Session
 
 from epith_core.errors import MissingError
+from epith_core.scale import COARSEST_ESTIMATE, DOUBTFUL_RATIO, FINEST_ESTIMATE, ScaleOrigin
 from epith_core.store.tables import Draft, Image, StoredPrediction
 
 NO_GRADE = "Not graded"
@@ -46,12 +47,29 @@ def get_image(session: Session, image_id: int) -> Image:
 
 
 def is_current_prediction() -> ColumnElement[bool]:
-    """Joins an image to the predictions that were made at its present scale."""
+    """Joins an image to each model's prediction at its present scale.
+
+    Getting an estimate hides nothing: a prediction at the assumed ×10 stands in until its model has run again.
+    """
+    stands_in = and_(StoredPrediction.scale_origin == ScaleOrigin.ASSUMED, Image.scale_origin == ScaleOrigin.ESTIMATED)
     return and_(
         StoredPrediction.image_id == Image.id,
-        StoredPrediction.microns_per_pixel == Image.working_microns_per_pixel,
+        or_(StoredPrediction.microns_per_pixel == Image.working_microns_per_pixel, stands_in),
         ~StoredPrediction.superseded,
     )
+
+
+def has_doubtful_scale() -> ColumnElement[bool]:
+    """`Scale.is_doubtful`, as a condition on `Image`."""
+    stated, estimated = (
+        case(
+            (microns < FINEST_ESTIMATE, FINEST_ESTIMATE),
+            (microns > COARSEST_ESTIMATE, COARSEST_ESTIMATE),
+            else_=microns,
+        )
+        for microns in (Image.working_microns_per_pixel, Image.estimated_microns_per_pixel)
+    )
+    return or_(stated >= DOUBTFUL_RATIO * estimated, estimated >= DOUBTFUL_RATIO * stated)
 
 
 def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, int]:

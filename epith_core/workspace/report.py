@@ -7,6 +7,7 @@ import pandas as pd
 from sqlalchemy import String, and_, cast, func, select
 
 from epith_core.masks.metrics import METRIC_NAMES, score_arrays
+from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
 from epith_core.store.tables import GradeEntry, Image, LoggedScore, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
@@ -27,6 +28,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
     scored = rows[COUNTS].sum(axis="columns") > 0
     # The model of an earlier release has the same name and other weights.
     retired = predicted & ~rows.model_hash.isin([model.content_hash for model in models])
+    stands_in = predicted & (rows.predicted_scale != rows.working_microns_per_pixel)
     columns = {
         "image": rows.name,
         "case": rows.case,
@@ -44,6 +46,8 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "truth_area_px": (rows.truth_pixels * cell).astype("Int64"),
         "scored_area_px": (rows.known_pixels * cell).astype("Int64"),
         "microns_per_pixel": scale,
+        "working_microns_per_pixel": rows.predicted_scale.fillna(rows.working_microns_per_pixel),
+        "scale_origin": rows.scale_origin.mask(stands_in, ScaleOrigin.ASSUMED.value),
         "trained_on_case": _flag(_trained_on(workspace, rows, models), predicted & ~retired),
         # By name, as a shipped model grows out of its earlier releases and shares their mistakes.
         "truth_from_prediction": _flag(rows.origin_model_name == rows.model_name, scored),
@@ -102,13 +106,14 @@ def _flag(values: pd.Series, defined: pd.Series) -> pd.Series:
 def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
     last_entry = select(func.max(GradeEntry.id)).where(GradeEntry.image_id == Image.id, GradeEntry.piece_x.is_(None))
     texts = [
-        *(Image.name, Image.case.label("case"), Image.grade, GradeEntry.note),
+        *(Image.name, Image.case.label("case"), Image.grade, Image.scale_origin, GradeEntry.note),
         *(StoredPrediction.model_name, StoredPrediction.model_hash, StoredPrediction.device),
         cast(StoredPrediction.settings, String).label("settings"),
         *(Version.origin, Version.origin_model_name, Version.author),
     ]
     numbers = [
         *(Image.microns_per_pixel, Image.mask_downsample, Version.number, Version.known_pixels),
+        *(Image.working_microns_per_pixel, StoredPrediction.microns_per_pixel.label("predicted_scale")),
         StoredPrediction.epithelium_pixels.label("predicted_pixels"),
         Version.epithelium_pixels.label("truth_pixels"),
         *(

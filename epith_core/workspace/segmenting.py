@@ -11,6 +11,7 @@ from epith_core.masks.files.writing import MaskFormat, mask_files
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale
+from epith_core.workspace.images.file_scale import SpotChecks, with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
 
 
@@ -26,6 +27,7 @@ class SegmentOptions:
 
 @dataclass(frozen=True)
 class Segmented:
+    image_name: str
     mask_file: Path
     scale: Scale
     device: str
@@ -45,13 +47,19 @@ def model_file(name_or_path: str | None) -> Path:
         return find_model(workspace, chosen).path
 
 
-def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progress = unreported) -> Segmented:
-    """Write `<stem>_mask.png` or `<stem>.geojson`."""
+def segment_file(
+    path: Path, stem: str, options: SegmentOptions, progress: Progress = unreported, checks: SpotChecks | None = None
+) -> Segmented:
+    """Write `<stem>_mask.png` or `<stem>.geojson`. A missing scale is estimated; `checks` tests a stated one."""
     from epith_core.inference.predict import cached_model, predict
 
     model = cached_model(options.model)
     with open_image(path) as source:
         scale, grid = scale_and_grid(source, Scale(options.microns_per_pixel))
+        if not scale.is_stated:
+            scale = with_estimate(scale, source)
+        elif checks:
+            scale = checks.checked(scale, source)
         microns, outline = scale.working_microns_per_pixel, model.card.outline
         marks = options.strokes and read_marks(options.strokes, source, grid)
         output = predict(source, model, microns, progress)
@@ -63,4 +71,4 @@ def segment_file(path: Path, stem: str, options: SegmentOptions, progress: Progr
             scenery = Scenery(source, model, microns, output.probability)
             mask = Correction(scenery, Start(mask, mask, grid.downsample, outline), marks).outline(progress)
     (file,) = mask_files(stem, mask, grid, options.mask_format)
-    return Segmented(file.save_in(options.out), scale, output.device)
+    return Segmented(path.name, file.save_in(options.out), scale, output.device)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box
-from epith_core.images.reader import check_image, open_image
+from epith_core.images.reader import check_pixels, open_image
 
 KINDS = ["png", "jpeg", "webp", "bmp", "tiff", "pyramid"]
 
@@ -30,8 +30,8 @@ def files(tmp_path_factory, picture):
 def refusal(path, content=None):
     if content is not None:
         path.write_bytes(content)
-    with pytest.raises(InputError) as raised:
-        check_image(path, "biopsy 7")
+    with pytest.raises(InputError) as raised, open_image(path, "biopsy 7") as image:
+        check_pixels(image)
     assert str(raised.value).startswith("biopsy 7 ")
     return str(raised.value)
 
@@ -102,6 +102,6 @@ def test_a_damaged_file_opens_or_raises_our_own_error(tmp_path_factory, files, k
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.write_bytes(content)
     with suppress(InputError):
-        check_image(path)
         with open_image(path) as image:
+            check_pixels(image)
             assert image.read(Box(0, 0, 40, 30), 2.5).shape == (30, 40, 3)

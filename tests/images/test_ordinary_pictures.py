@@ -6,12 +6,12 @@ import pyvips
 import tifffile
 from PIL import Image, ImageOps
 
-from epith_core.images.reader import IMAGE_SUFFIXES, check_image, open_image
+from epith_core.images.reader import IMAGE_SUFFIXES, check_pixels, open_image
 
 
 def pixels_of(path):
-    check_image(path)
     with open_image(path) as image:
+        check_pixels(image)
         return image.read(image.size.box)
 
 

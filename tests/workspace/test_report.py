@@ -8,7 +8,8 @@ from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
 from epith_core.scale import Scale
 from epith_core.store.images import ImageFilter
-from epith_core.workspace.images.library import add_image, describe_image, examine, set_scale
+from epith_core.workspace.images.library import add_image, describe_image, examine
+from epith_core.workspace.images.scales import set_scale
 from epith_core.workspace.models import current_model, find_model
 from epith_core.workspace.predictions.cached import find_prediction, origin_of, predicted_mask
 from epith_core.workspace.predictions.outlining import count_lacking, predict_image

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from epith_core.errors import EpithError
-from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL, MAGNIFICATIONS, Scale
 from epith_core.ui.context import workspace
+from epith_core.ui.images.scale_dialog import scale_dialog
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.images import library
 from epith_core.workspace.images.originals import is_available
 from epith_core.workspace.importing.places import allowed_path
-from epith_core.workspace.predictions.outlining import queue_prediction
 
 NAMES_SHOWN = 10
 
@@ -21,7 +20,7 @@ def action_bar(ids: Sequence[int]) -> None:
         _relink_dialog(ids[0])
     for label, icon, dialog in (
         ("Set case", ":material/folder_shared:", _case_dialog),
-        ("Set scale", ":material/straighten:", _scale_dialog),
+        ("Set scale", ":material/straighten:", scale_dialog),
         ("Delete", ":material/delete:", _delete_dialog),
     ):
         if st.button(label, icon=icon, disabled=not ids):
@@ -35,30 +34,6 @@ def _case_dialog(ids: Sequence[int]) -> None:
         if st.form_submit_button(f"Set for {counted(len(ids), 'image')}", type="primary"):
             library.set_case(workspace(), ids, case)
             st.rerun()
-
-
-@st.dialog("Set scale")
-def _scale_dialog(ids: Sequence[int]) -> None:
-    microns = st.number_input(
-        "Microns per pixel",
-        FINEST_MICRONS_PER_PIXEL,
-        COARSEST_MICRONS_PER_PIXEL,
-        None,
-        format="%g",
-        help="Lengths and areas are then given in µm. It replaces the scale that a file states.",
-    )
-    magnification = st.selectbox(
-        "Or, if that is not known, the magnification",
-        MAGNIFICATIONS,
-        None,
-        format_func="×{:g}".format,
-        disabled=microns is not None,
-        help="It guides the model only: lengths and areas stay in pixels. Calibrated images keep their scale.",
-    )
-    if st.button(f"Set for {counted(len(ids), 'image')}", type="primary", disabled=not (microns or magnification)):
-        library.set_scale(workspace(), ids, Scale(microns, magnification))
-        queue_prediction(workspace(), ids)
-        st.rerun()
 
 
 @st.dialog("Relink")

@@ -4,10 +4,11 @@ import math
 
 import streamlit as st
 
+from epith_core.scale import describe_scale, scale_doubt
 from epith_core.store.images import ImageFilter, ImageStatus
-from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
 from epith_core.ui.images.actions import action_bar
+from epith_core.ui.images.scale_dialog import correction_dialog
 from epith_core.ui.images.thumbnail_route import thumbnail_url
 from epith_core.ui.review.blind import is_blind
 from epith_core.ui.server.links import open_review
@@ -48,12 +49,6 @@ def image_list(wanted: ImageFilter) -> None:
             _card(each, all_ticked=everything, outlined=outlined)
 
 
-def scale_label(image: Image) -> str:
-    if image.microns_per_pixel:
-        return f"{image.microns_per_pixel:.3g} µm/px"
-    return f"×{image.magnification:g}" if image.magnification else "×10 assumed"
-
-
 def _card(listed: Listed, *, all_ticked: bool, outlined: bool) -> None:
     image = listed.image
     if is_available(workspace(), image):
@@ -69,5 +64,12 @@ def _card(listed: Listed, *, all_ticked: bool, outlined: bool) -> None:
     badges = f":{STATUS_COLOURS[listed.status]}-badge[{listed.status.capitalize()}]"
     if image.grade:
         badges += f" :violet-badge[{image.grade}]"
-    case = f" · case {plain(image.case)}" if image.case else ""
-    st.markdown(f"{badges}  \n:small[:gray[{scale_label(image)}{case}]]")
+    st.markdown(badges + (f" :small[:gray[case {plain(image.case)}]]" if image.case else ""))
+    doubt = scale_doubt(image.scale)
+    shown = (
+        f":orange[:material/warning: {describe_scale(image.scale)}]"
+        if doubt
+        else f":gray[{describe_scale(image.scale)}]"
+    )
+    if st.button(f":small[{shown}]", key=f"scale-{image.id}", type="tertiary", help=doubt or "Correct the scale"):
+        correction_dialog([image.id])

@@ -92,7 +92,7 @@ def _fields(pending: Pending) -> tuple[Scale | None, str | None]:
         index=None,
         format_func="×{:g}".format,
         placeholder="From the file",
-        help="For images whose file gives no scale. If this is empty too, ×10 is assumed.",
+        help="For images whose file gives no scale. If this is empty too, it is estimated from the tissue.",
         key="import_magnification",
     )
     microns = second.number_input(

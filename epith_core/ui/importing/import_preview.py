@@ -35,8 +35,8 @@ def show_preview(preview: ImportPreview, scale: Scale, case: str | None, key: st
     show_lines(preview.failures, preview.notices)
     if preview.slides_without_scale and not scale.is_stated:
         st.warning(
-            f"No scale is stated in {plain(listed(preview.slides_without_scale))}. Give a magnification above, "
-            "or ×10 is assumed. A slide's scale fixes how fine its outlines can be."
+            f"No scale is stated in {plain(listed(preview.slides_without_scale))}. If you know the magnification, "
+            "give it above: a slide's scale fixes how fine its outlines can be."
         )
     roles = _roles(preview, key)
     complete = _completeness(preview, key)

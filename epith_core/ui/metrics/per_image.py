@@ -18,5 +18,6 @@ def per_image_table(table: pd.DataFrame, metric: str) -> None:
         **score_columns(METRIC_HEADINGS),
         "evidence": "Evidence",
         "truth_version": "Truth version",
+        "scale_origin": "Scale",
     }
     st.dataframe(rows[list(columns)], hide_index=True, placeholder="", column_config=columns)

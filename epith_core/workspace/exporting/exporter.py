@@ -17,6 +17,7 @@ from epith_core.workspace.exporting.pictures import masks_of, overlay_of
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
+from epith_core.workspace.images.scales import estimate_missing
 
 NNUNET_FOLDER = "Dataset501_Epithelium"
 OVERLAYS_AT_ONCE = 4
@@ -77,12 +78,14 @@ class Export:
             yield from self._for_each(lambda _chosen: [next(drawn).result()])
 
     def _training_set(self) -> Iterator[OutputFile]:
+        images = [each.image for each in self._chosen]
+        estimate_missing(self._workspace, images, lambda _share, name: self._report(0, name))
         training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
         yield from self._for_each(training_set.pieces_of)
         yield from training_set.descriptions()
         self.notices.append(f"The training set is at {training_set.microns_per_pixel:g} µm per pixel.")
-        if guessed := sum(not each.image.scale.is_calibrated for each in self._chosen):
-            self.notices.append(f"Resized by their magnification, for lack of a scale: {guessed:,}.")
+        if guessed := sum(not image.scale.is_calibrated for image in images):
+            self.notices.append(f"Resized by a magnification or an estimate, for lack of a scale: {guessed:,}.")
         if training_set.lacks_validation:
             self.notices.append(
                 "No case is in the validation split, which takes one in ten. Train with the fold “all”."

@@ -8,6 +8,7 @@ import msgspec
 from epith_core.grading.table import COLUMNS, rows
 from epith_core.masks.files.writing import OutputFile
 from epith_core.progress import Report, unreported
+from epith_core.scale import SCALE_COLUMNS, scale_cells
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
@@ -25,7 +26,7 @@ def export_measurements(
 ) -> tuple[list[str], list[str]]:
     """Returns the failures and the notices."""
     batch = MeasuringBatch(workspace, (each.image for each in list_images(workspace, wanted)), report)
-    header = [*COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
+    header = [*COLUMNS, *SCALE_COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
     OutputFile(file.name, [csv_bytes(header, _lines(workspace, batch))]).save_in(file.parent)
     left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
     return batch.failures, [left_out] if batch.without_outline else []
@@ -47,4 +48,11 @@ def _lines(workspace: Workspace, batch: MeasuringBatch) -> Iterator[list[object]
         image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
         for piece in pieces:
             for row in rows(image.name, [piece], image.microns_per_pixel):
-                yield [*row.values(), image.case, image.grade, grades.of(piece), subject.description]
+                yield [
+                    *row.values(),
+                    *scale_cells(image.scale),
+                    image.case,
+                    image.grade,
+                    grades.of(piece),
+                    subject.description,
+                ]

@@ -18,6 +18,7 @@ from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import OutputFile
 from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known
 from epith_core.masks.raster import Raster
+from epith_core.scale import scale_cells
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.home import Workspace
@@ -31,7 +32,7 @@ LONGEST_SIDE_PX = 4096
 
 @dataclass(frozen=True)
 class GradeRow:
-    """A row of grades.csv. Its place is in the original image's pixels."""
+    """A row of grades.csv. Its place and scale are the original image's."""
 
     identifier: str
     image: str
@@ -42,6 +43,8 @@ class GradeRow:
     top: int
     width: int
     height: int
+    working_microns_per_pixel: float
+    scale_origin: str
 
 
 class TrainingSet:
@@ -73,9 +76,8 @@ class TrainingSet:
                 yield OutputFile(f"images{part}/{identifier}_0000.png", [picture_png(source.read(box, downsample))])
                 yield OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)])
                 place = box.scaled(downsample).intersect(image.size.box)
-                self._pieces.append(
-                    GradeRow(identifier, image.name, image.case, image.grade, split, *place[:2], *place.size)
-                )
+                details = image.name, image.case, image.grade, split
+                self._pieces.append(GradeRow(identifier, *details, *place[:2], *place.size, *scale_cells(image.scale)))
 
     def descriptions(self) -> Iterator[OutputFile]:
         """Of the pieces given so far."""

@@ -9,12 +9,15 @@ from epith_core.store.tables import Image
 from epith_core.workspace.grading.measuring import Outlined, outlined
 from epith_core.workspace.grading.pieces import ruled_pieces
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.scales import estimate_missing
 
 
 class MeasuringBatch:
     """Iterating gives the ruled pieces of each image that has a truth or a prediction."""
 
     def __init__(self, workspace: Workspace, images: Iterable[Image], report: Report = unreported) -> None:
+        images = list(images)
+        estimate_missing(workspace, images, lambda _share, name: report(0, name))
         found = [outlined(workspace, image) for image in images]
         self.subjects = [subject for subject in found if subject]
         self.without_outline = len(found) - len(self.subjects)

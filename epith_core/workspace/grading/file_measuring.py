@@ -9,6 +9,7 @@ from epith_core.masks.files.classes import ClassRoles
 from epith_core.masks.files.opening import read_mask
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale
+from epith_core.workspace.images.file_scale import with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
 
 
@@ -18,4 +19,5 @@ def measure_file(
     with open_image(image) as source:
         scale, grid = scale_and_grid(source, typed)
         raster = read_mask(mask, grid, roles)
+        scale = with_estimate(scale, source)
         return measure(source, raster, grid.downsample, scale.working_microns_per_pixel, progress), scale

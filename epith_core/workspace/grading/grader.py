@@ -53,7 +53,9 @@ def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Tra
         ),
         "Grades of HSIL that do not say CIN2 or CIN3, left out": len(found) - len(examples),
         "Images with no case, each taken as its own": sum(image.case is None for image in used),
-        "Images with no scale, whose sizes go by their magnification": sum(not i.scale.is_calibrated for i in used),
+        "Images with no scale, whose sizes go by a magnification or an estimate": sum(
+            not i.scale.is_calibrated for i in used
+        ),
         "Images graded with a suggestion on screen, which can flatter these figures": prompted,
     }
     training = Training(

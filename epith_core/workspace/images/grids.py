@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.scale import Scale, ScaleOrigin, mask_downsample
+from epith_core.scale import Scale, is_slide, mask_downsample
+from epith_core.workspace.images.file_scale import stated_scale, with_estimate
 
 if TYPE_CHECKING:  # Commands that store nothing start sooner without SQLAlchemy.
     from epith_core.images.source import ImageSource
@@ -15,6 +16,8 @@ def mask_grid(image: "Image") -> MaskGrid:
 
 
 def scale_and_grid(source: "ImageSource", typed: Scale | None = None) -> tuple[Scale, MaskGrid]:
-    """Those that a file would get on import."""
-    scale = Scale(source.microns_per_pixel, source.magnification, ScaleOrigin.METADATA).overridden_by(typed)
+    """Those that a file would get on import. A slide's grid depends on its scale, so a missing one is estimated."""
+    scale = stated_scale(source, typed)
+    if is_slide(source.size) and not scale.is_stated:
+        scale = with_estimate(scale, source)
     return scale, MaskGrid(source.size, mask_downsample(source.size, scale), source.bounds_origin)

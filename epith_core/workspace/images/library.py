@@ -1,7 +1,7 @@
 """The workspace's images: adding, listing, describing, relinking and deleting them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import delete, select
@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import InputError
 from epith_core.grading.grades import Grade
-from epith_core.images.reader import check_image, companion_files, open_image
+from epith_core.images.reader import check_pixels, companion_files, open_image
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, unreported
@@ -19,6 +19,7 @@ from epith_core.store.images import ImageFilter, ImageStatus
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images import originals
+from epith_core.workspace.images.file_scale import with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import current_model
@@ -45,19 +46,26 @@ class Listed:
     prediction_id: int | None
 
 
-def examine(workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None) -> Candidate:
-    """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification."""
+def examine(
+    workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None, *, estimate: bool = True
+) -> Candidate:
+    """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification.
+
+    Without `estimate`, a picture's scale is estimated later, when something goes by it.
+    """
     name = name or path.name
     with open_image(path, name) as source:
-        own_scale, grid = scale_and_grid(source, scale)
-    files = [path, *companion_files(path)]
-    content_hash = originals.hash_of(files)
-    image = _with_hash(workspace, content_hash)
-    if image is None:
-        check_image(path, name)
-        image = _new_image(name, content_hash, grid, own_scale)
-    elif scale is not None:
-        image.scale = image.scale.overridden_by(scale)
+        files = [path, *companion_files(path)]
+        content_hash = originals.hash_of(files)
+        image = _with_hash(workspace, content_hash)
+        if image is None:
+            check_pixels(source)
+            image = _new_image(name, content_hash, *scale_and_grid(source, scale))
+            if estimate:
+                image.scale = with_estimate(image.scale, source)
+            image.scale_checked = estimate or image.estimated_microns_per_pixel is not None
+        else:
+            image.scale = image.scale.overridden_by(scale)
     return Candidate(files, image)
 
 
@@ -96,7 +104,7 @@ def add_image(
                     session.flush()
                 else:
                     image = queries.get_image(session, known.id)
-                    image.scale = wanted.scale
+                    image.scale = replace(wanted.scale, estimated_microns_per_pixel=image.estimated_microns_per_pixel)
                     if wanted.location is not None:
                         image.location, image.in_place = wanted.location, wanted.in_place
                 _describe(session, image, author, case, grade, truth)
@@ -158,14 +166,6 @@ def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None
             queries.get_image(session, image_id).case = _clean_case(case)
 
 
-def set_scale(workspace: Workspace, ids: Sequence[int], scale: Scale) -> None:
-    """Masks keep their grid. Predictions made at another scale are put aside until the image has that scale again."""
-    with workspace.database.write() as session:
-        for image_id in ids:
-            image = queries.get_image(session, image_id)
-            image.scale = image.scale.overridden_by(scale)
-
-
 def relink(workspace: Workspace, image_id: int, path: Path) -> None:
     """Point an image at the place to which its file has moved."""
     image, candidate = get_image(workspace, image_id), examine(workspace, path)
@@ -198,7 +198,7 @@ def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:
         return session.scalar(select(Image).filter_by(content_hash=content_hash))
 
 
-def _new_image(name: str, content_hash: str, grid: MaskGrid, scale: Scale) -> Image:
+def _new_image(name: str, content_hash: str, scale: Scale, grid: MaskGrid) -> Image:
     return Image(
         name=name,
         content_hash=content_hash,

@@ -61,6 +61,11 @@ def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
     return open_image(_readable_file(workspace, image), image.name)
 
 
+def open_original(workspace: Workspace, image: Image) -> ImageSource:
+    """For its metadata, which a viewing copy lacks. For the caller to close."""
+    return open_image(_original_file(workspace, image), image.name)
+
+
 def remove_files(workspace: Workspace, image_hash: str) -> None:
     """All that the workspace holds of an image on disk. A file registered in place is not ours to remove."""
     _opened.cache_clear()
@@ -69,11 +74,15 @@ def remove_files(workspace: Workspace, image_hash: str) -> None:
         cached.unlink()
 
 
-def _readable_file(workspace: Workspace, image: Image) -> Path:
+def _original_file(workspace: Workspace, image: Image) -> Path:
     if not is_available(workspace, image):
         raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
-    view = cache_file(workspace, image.content_hash, "tif")
-    return view if view.exists() else workspace.home / image.location
+    return workspace.home / image.location
+
+
+def _readable_file(workspace: Workspace, image: Image) -> Path:
+    original, view = _original_file(workspace, image), cache_file(workspace, image.content_hash, "tif")
+    return view if view.exists() else original
 
 
 def cache_file(workspace: Workspace, image_hash: str, kind: str) -> Path:

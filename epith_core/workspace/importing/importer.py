@@ -1,5 +1,6 @@
 """Carries out an import. Each image is stored whole or not at all, and one bad file does not stop the rest."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,8 @@ from epith_core.workspace.importing.pairing import Pairing, Plan, plan_import
 from epith_core.workspace.importing.request import ImportRequest
 
 _SURVEY_SHARE = 0.15
+ESTIMATED_AT_ONCE = 100
+"""Pictures whose scale is estimated on the way in. So many catch a wrong scale, and the rest can wait."""
 
 
 @dataclass
@@ -33,6 +36,8 @@ class Outcome:
     masks: int = 0
     failures: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    scales: list[tuple[str, Scale]] = field(default_factory=list)
+    """Each image's name and scale."""
 
 
 class Import:
@@ -52,10 +57,11 @@ class Import:
         roles = self._roles(plan, lambda share: report(share * _SURVEY_SHARE, "reading masks"))
         names = [pairing.name for pairing in plan.pairings]
         each = progress_of_each(lambda share, name: report(_SURVEY_SHARE + (1 - _SURVEY_SHARE) * share, name), names)
-        for pairing, progress in zip(plan.pairings, each, strict=True):
+        step = math.ceil(len(names) / ESTIMATED_AT_ONCE)
+        for number, (pairing, progress) in enumerate(zip(plan.pairings, each, strict=True)):
             with noting_failure(self.outcome.failures, pairing.name):
                 if isinstance(pairing.source, Path):
-                    self._add(pairing.source, pairing, roles, progress)
+                    self._add(pairing.source, pairing, roles, progress, estimate=number % step == 0)
                 else:
                     self._update(pairing.source, pairing, roles)
         return self.outcome
@@ -74,10 +80,10 @@ class Import:
             self.outcome.notices.append(f"Taken as epithelium: {listed(taken)}.")
         return roles
 
-    def _add(self, path: Path, pairing: Pairing, roles: ClassRoles, progress: Progress) -> None:
+    def _add(self, path: Path, pairing: Pairing, roles: ClassRoles, progress: Progress, *, estimate: bool) -> None:
         details, request = pairing.details, self._request
         scale = request.scale.overridden_by(Scale(details.microns_per_pixel))
-        candidate = library.examine(self._workspace, path, pairing.name, scale)
+        candidate = library.examine(self._workspace, path, pairing.name, scale, estimate=estimate)
         is_new, truth = candidate.is_new, self._truth(pairing, candidate.image, roles)
         image = library.add_image(
             self._workspace,
@@ -91,6 +97,7 @@ class Import:
             progress=progress,
         )
         self.outcome.image_ids.append(image.id)
+        self.outcome.scales.append((image.name, image.scale))
         self.outcome.added += is_new
         self.outcome.already_there += not is_new
         self.outcome.masks += truth is not None
@@ -110,6 +117,7 @@ class Import:
             truth=truth,
         )
         self.outcome.image_ids.append(image.id)
+        self.outcome.scales.append((image.name, image.scale.overridden_by(scale)))
         self.outcome.masks += truth is not None
 
     def _truth(self, pairing: Pairing, image: Image, roles: ClassRoles) -> Raster | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.scales import queue_scale_checks
 from epith_core.workspace.importing.importer import Import
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.uploads import discard_abandoned, discard_uploads
@@ -48,3 +49,4 @@ def _import(workspace: Workspace, job: RunningJob) -> None:
         job.result.update(failures=outcome.failures, notices=[line for line in outcome.notices if line not in seen])
     if outcome.image_ids:
         queue_prediction(workspace, outcome.image_ids)
+        queue_scale_checks(workspace)

@@ -9,7 +9,7 @@ from epith_core.images.reader import open_image
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import is_outlines, open_mask
 from epith_core.progress import Progress, unreported
-from epith_core.scale import Scale, is_slide
+from epith_core.scale import Scale, describe_scale, is_slide
 from epith_core.workspace.images.grids import mask_grid, scale_and_grid
 from epith_core.workspace.importing.finding import FileKind
 from epith_core.workspace.importing.pairing import Pairing, Plan
@@ -27,6 +27,7 @@ class ImportPreview:
     has_outlines: bool = False
     has_slide_outlines: bool = False
     slides_without_scale: list[str] = field(default_factory=list)
+    """Each one's name, with the scale that it would be taken to have."""
 
     def is_plain(self, scale: Scale) -> bool:
         """Only images came, so there is nothing to check or decide. Any that do not open are reported as usual."""
@@ -39,7 +40,7 @@ class ImportPreview:
 
 
 def preview_import(plan: Plan, progress: Progress = unreported) -> ImportPreview:
-    """Reads every mask, but only the header of each image."""
+    """Reads every mask, but only the header of each image that is not a slide without a scale."""
     preview = ImportPreview([], list(plan.failures), list(plan.notices))
     preview.has_only_images = not (plan.failures or plan.notices or any(each.has_additions for each in plan.pairings))
     for done, pairing in enumerate(plan.pairings):
@@ -58,7 +59,7 @@ def _grid(pairing: Pairing, preview: ImportPreview) -> MaskGrid:
     with open_image(pairing.source) as image:
         scale, grid = scale_and_grid(image, Scale(pairing.details.microns_per_pixel))
     if is_slide(grid.image_size) and not scale.is_stated:
-        preview.slides_without_scale.append(pairing.name)
+        preview.slides_without_scale.append(f"{pairing.name} ({describe_scale(scale)})")
     return grid
 
 

@@ -38,6 +38,7 @@ KINDS = {
     "export": JobKind("files", "exporting.job"),
     "export-measurements": JobKind("files", "exporting.measurements_csv"),
     "measure": JobKind("files", "grading.measuring_job"),
+    "check-scales": JobKind("scales", "images.scales"),
     "train": JobKind("train", "training.job"),
     "train-grader": JobKind("train", "grading.job"),
 }

@@ -16,7 +16,7 @@ from epith_core.workspace.readings.truth import Origin
 
 
 def find_prediction(workspace: Workspace, image_id: int, model_hash: str) -> StoredPrediction | None:
-    """The model's prediction at the image's present scale."""
+    """The model's current prediction of the image."""
     query = select(StoredPrediction).join(Image, is_current_prediction())
     with workspace.database.read() as session:
         return session.scalar(query.where(Image.id == image_id, StoredPrediction.model_hash == model_hash))

@@ -18,6 +18,7 @@ from epith_core.progress import Report
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.file_scale import SpotChecks
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry
 from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_prediction
@@ -113,7 +114,7 @@ def _outline(home: Path, model: ModelEntry, image: Image) -> UnstoredPrediction:
 def _segment(path: Path, stem: str, options: SegmentOptions, recipe: str) -> Segmented:
     """The worker writes the receipt, so that it does not depend on the command still running."""
     image_stamp = _stamp(path)
-    result = segment_file(path, stem, options)
+    result = segment_file(path, stem, options, checks=SpotChecks())
     made_from = [recipe, image_stamp, _stamp(result.mask_file)]
     text = json.dumps({"made_from": made_from, "mask": result.mask_file.name, "scale": asdict(result.scale)})
     with replacing(_receipt(stem, options)) as receipt:
@@ -126,7 +127,7 @@ def _finished_earlier(path: Path, stem: str, options: SegmentOptions, recipe: st
         receipt = json.loads(_receipt(stem, options).read_bytes())
         mask_file = options.out / receipt["mask"]
         if receipt["made_from"] == [recipe, _stamp(path), _stamp(mask_file)]:
-            return Segmented(mask_file, Scale(**receipt["scale"]), EARLIER_RUN)
+            return Segmented(path.name, mask_file, Scale(**receipt["scale"]), EARLIER_RUN)
     return None
 
 

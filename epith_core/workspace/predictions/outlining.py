@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Select, and_, func, select, update
+from sqlalchemy import Select, and_, func, or_, select, update
 
 from epith_core.failures import noting_failure
 from epith_core.inference.version import PIPELINE_VERSION
@@ -12,12 +12,15 @@ from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, Report, progress_of_each, unreported
+from epith_core.scale import Scale, ScaleOrigin
 from epith_core.store.images import get_image, is_current_prediction
 from epith_core.store.rasters import save_raster
 from epith_core.store.tables import Image, Job, StoredPrediction
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.file_scale import with_estimate
 from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.images.scales import needs_estimate, record_estimate
 from epith_core.workspace.jobs.lanes import RunningJob
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry, current_model, find_model
@@ -44,6 +47,8 @@ class UnstoredPrediction:
     row: StoredPrediction
     probability: Raster
     mask: Raster
+    estimated: Scale | None = None
+    """The image's scale, if its tissue had to be looked at first."""
 
 
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
@@ -60,15 +65,18 @@ def outline_image(
     from epith_core.inference.predict import cached_model, predict
 
     network, settings = cached_model(model.path), model.card.outline
-    scale, started = image.working_microns_per_pixel, time.perf_counter()
+    started = time.perf_counter()
     with open_own_source(workspace, image) as source:
-        output = predict(source, network, scale, progress)
-    mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, scale, settings)
+        estimated = with_estimate(image.scale, source) if needs_estimate(image) else None
+        scale = estimated or image.scale
+        microns = scale.working_microns_per_pixel
+        output = predict(source, network, microns, progress)
+    mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, microns, settings)
     row = StoredPrediction(
         image_id=image.id,
         model_hash=model.content_hash,
-        microns_per_pixel=scale,
-        scale_origin=image.scale_origin,
+        microns_per_pixel=microns,
+        scale_origin=scale.origin.value,
         pipeline_version=PIPELINE_VERSION,
         model_name=model.name,
         probability_downsample=output.probability.downsample,
@@ -78,16 +86,23 @@ def outline_image(
         device=output.device,
         seconds=time.perf_counter() - started,
     )
-    return UnstoredPrediction(row, output.probability.raster, mask)
+    return UnstoredPrediction(row, output.probability.raster, mask, estimated)
 
 
 def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None:
     row = unstored.row
-    key = {"image_id": row.image_id, "model_hash": row.model_hash, "microns_per_pixel": row.microns_per_pixel}
+    of_model = and_(StoredPrediction.image_id == row.image_id, StoredPrediction.model_hash == row.model_hash)
+    at_scale = StoredPrediction.microns_per_pixel == row.microns_per_pixel
+    replaced = or_(at_scale, StoredPrediction.scale_origin == ScaleOrigin.ASSUMED)
+    same = select(StoredPrediction).where(of_model, at_scale).filter_by(pipeline_version=row.pipeline_version)
     with workspace.database.write() as session:
         get_image(session, row.image_id)
-        if session.scalar(select(StoredPrediction.id).filter_by(**key, pipeline_version=row.pipeline_version)) is None:
-            session.execute(update(StoredPrediction).filter_by(**key).values(superseded=True))
+        if unstored.estimated:
+            record_estimate(session, row.image_id, unstored.estimated.estimated_microns_per_pixel)
+        session.execute(update(StoredPrediction).where(of_model, replaced).values(superseded=True))
+        if earlier := session.scalar(same):
+            earlier.superseded, earlier.scale_origin = False, row.scale_origin or earlier.scale_origin
+        else:
             row.probability_raster_id = save_raster(session, row.image_id, unstored.probability)
             row.mask_raster_id = save_raster(session, row.image_id, unstored.mask)
             session.add(row)
@@ -144,6 +159,8 @@ def warm_up(workspace: Workspace) -> None:
 def _lacking(model: ModelEntry) -> Select[Image]:
     cached = and_(
         is_current_prediction(),
+        Image.scale_checked | (Image.scale_origin != ScaleOrigin.ASSUMED),
+        StoredPrediction.microns_per_pixel == Image.working_microns_per_pixel,
         StoredPrediction.model_hash == model.content_hash,
         StoredPrediction.pipeline_version == PIPELINE_VERSION,
     )

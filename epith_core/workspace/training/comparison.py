@@ -95,6 +95,8 @@ def compare(workspace: Workspace, new: ModelEntry, baseline: ModelEntry) -> Comp
     table = table[table.image_id.isin(held_out)].set_index("image_id")
     ours, theirs = (table[table.model_sha256 == model.content_hash] for model in (new, baseline))
     both = ours.index.intersection(theirs.index)
+    # One of the two may have run before the image's scale was estimated.
+    both = both[ours.working_microns_per_pixel[both] == theirs.working_microns_per_pixel[both]]
     unseen = both[~(ours.trained_on_case[both] | theirs.trained_on_case[both]) & (ours.scored_area_px[both] > 0)]
     ours, theirs = ours.loc[unseen], theirs.loc[unseen]
     empty = ours.truth_area_px == 0

@@ -21,6 +21,7 @@ from epith_core.training.samples import Sample
 from epith_core.training.scoring import card_scores, confusion_on
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.images.scales import estimate_missing
 from epith_core.workspace.models import ModelEntry, find_model, import_model
 from epith_core.workspace.predictions.outlining import predict_images
 from epith_core.workspace.report import trained_image_ids
@@ -41,6 +42,8 @@ def retrain(
         raise InputError("There is nothing to train on yet. Approve some outlines, or import images with masks.")
     parent, baseline = request.parent(workspace), find_model(workspace, request.baseline)
     checkpoint = workspace.folder("cache") / f"{hashlib.sha256(request.name.encode()).hexdigest()}.checkpoint"
+    images = [image for image, _ in _approved(workspace, data.train + data.held_out)]
+    estimate_missing(workspace, images, lambda _share, _name: report(0, "estimating magnifications"))
     samples = _samples(workspace, data.train)
     run = Run(
         list(samples.values()),
@@ -73,7 +76,7 @@ def predict_held_out(
     workspace: Workspace, models: Sequence[ModelEntry], data: TrainingData, report: Report
 ) -> list[str]:
     """Returns a line for each image that failed."""
-    images = [image for image, _ in _labelled(workspace, data.held_out)]
+    images = [image for image, _ in _approved(workspace, data.held_out)]
     return [
         failure
         for model in models
@@ -81,7 +84,7 @@ def predict_held_out(
     ]
 
 
-def _labelled(workspace: Workspace, version_ids: Sequence[int]) -> list[tuple[Image, Version]]:
+def _approved(workspace: Workspace, version_ids: Sequence[int]) -> list[tuple[Image, Version]]:
     wanted = set(version_ids)
     with workspace.database.read() as session:
         pairs = session.execute(
@@ -93,7 +96,7 @@ def _labelled(workspace: Workspace, version_ids: Sequence[int]) -> list[tuple[Im
 def _samples(workspace: Workspace, version_ids: Sequence[int]) -> dict[int, Sample]:
     """By image id."""
     samples = {}
-    for image, version in _labelled(workspace, version_ids):
+    for image, version in _approved(workspace, version_ids):
         with workspace.database.read() as session:
             mask = load_raster(session, version.raster_id)
         samples[image.id] = Sample(

@@ -25,7 +25,8 @@ from epith_core.workspace.grading.grader import graded_segments, last_training, 
 from epith_core.workspace.grading.job import queue_grader_training
 from epith_core.workspace.grading.measuring import is_measured, measured, outlined
 from epith_core.workspace.grading.pieces import PieceGrades, grade_piece, piece_grades, ruled_pieces, save_ruling
-from epith_core.workspace.images.library import delete_image, describe_image, get_image, set_scale
+from epith_core.workspace.images.library import delete_image, describe_image, get_image
+from epith_core.workspace.images.scales import set_scale
 from epith_core.workspace.jobs.lanes import run_next
 from epith_core.workspace.readings.grade_log import grade_history, save_grade
 from tests.grading import strips

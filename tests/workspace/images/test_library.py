@@ -11,6 +11,7 @@ from epith_core.store.images import NO_GRADE, ImageFilter, ImageStatus, Order
 from epith_core.store.tables import Table
 from epith_core.workspace.images import library
 from epith_core.workspace.images.originals import is_available, open_source
+from epith_core.workspace.images.scales import set_scale
 from epith_core.workspace.images.thumbnails import thumbnail
 from epith_core.workspace.models import current_model
 from epith_core.workspace.predictions.outlining import predict_image
@@ -98,7 +99,7 @@ def test_a_file_that_moved_is_reported_and_relinks_only_to_its_own_content(works
 
 def test_a_magnification_does_not_replace_a_calibration(workspace):
     ids = [add_picture(workspace, mpp=0.234).id, add_picture(workspace, seed=1).id]
-    library.set_scale(workspace, ids, Scale(magnification=20))
+    set_scale(workspace, ids, Scale(magnification=20))
     scales = [library.get_image(workspace, image_id).scale for image_id in ids]
     assert [(scale.is_calibrated, scale.working_microns_per_pixel) for scale in scales] == [(True, 0.234), (False, 0.5)]
 
