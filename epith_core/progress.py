@@ -7,7 +7,7 @@ Progress = Callable[[float], None]
 """Called with the share done, from 0 to 1. It may raise `Cancelled` to stop the work."""
 
 Report = Callable[[float, str], None]
-"""Likewise, with what is being worked on."""
+"""A `Progress` that is also told what is being worked on."""
 
 
 def unreported(_share: float, _name: str = "") -> None:

@@ -13,7 +13,7 @@ FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL = 0.02, 16.0
 MAGNIFICATIONS = (2.5, 4.0, 5.0, 10.0, 20.0, 40.0, 60.0, 100.0)
 FINEST_ESTIMATE, COARSEST_ESTIMATE = 0.2, 5.0
 DOUBTFUL_RATIO = 2.0
-"""Between a stated scale and the estimate. Estimates are seldom off by as much."""
+"""A stated scale this many times larger or smaller than the estimate is doubted."""
 SCALE_COLUMNS = ("working_microns_per_pixel", "scale_origin")
 
 
@@ -82,7 +82,7 @@ class Scale:
 
     @property
     def is_calibrated(self) -> bool:
-        """If not, lengths and areas are reported in pixels."""
+        """Whether the microns are known. If not, lengths and areas are reported in pixels."""
         return self.microns_per_pixel is not None
 
     @property
@@ -100,7 +100,7 @@ def nearest_magnification(microns_per_pixel: float) -> float:
 
 
 def describe_scale(scale: Scale) -> str:
-    """Such as "0.5 µm/px", "×20" or "about ×40, estimated"."""
+    """The scale in words, such as "0.5 µm/px", "×20" or "about ×40, estimated"."""
     if scale.microns_per_pixel is not None:
         return f"{scale.microns_per_pixel:.3g} µm/px"
     if scale.magnification is not None:
@@ -122,7 +122,7 @@ def scale_doubt(scale: Scale) -> str | None:
 
 
 def scale_cells(scale: Scale) -> tuple[float, str]:
-    """For `SCALE_COLUMNS`."""
+    """The values of `SCALE_COLUMNS` in a CSV."""
     return scale.working_microns_per_pixel, scale.origin.value
 
 

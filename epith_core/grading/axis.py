@@ -21,7 +21,7 @@ from epith_core.grading.skeleton import RoughAxis
 # Lengths are in local thicknesses, so that nothing here depends on the magnification.
 CHORDS_PER_THICKNESS = 16
 SMOOTHING = 0.8
-"""Enough to ride over rete ridges."""
+"""How strongly the axis is smoothed: enough that it does not follow rete ridges."""
 LEAST_STIFFNESS, WIGGLE_STIFFNESS, WIGGLE_SMOOTHING = 0.002, 10.0, 9.0
 REACH = 2.0
 """A chord that is still in epithelium this far from the axis runs down a branch."""
@@ -40,7 +40,7 @@ class Chords:
     left: PointArray
     right: PointArray
     cut_off: Flags
-    """It leaves the image, or the known part of the mask, before it leaves the epithelium."""
+    """Whether each chord leaves the image, or the known part of the mask, before it leaves the epithelium."""
     branching: Flags
 
     def __getitem__(self, chosen: slice | Flags) -> "Chords":
@@ -61,9 +61,9 @@ class Chords:
 @dataclass(frozen=True)
 class Axis:
     points: PointArray
-    """From end to end."""
+    """The axis from end to end."""
     body: Chords
-    """Without the rounded or slanted ends, where a chord is no thickness."""
+    """The axis without its rounded or slanted ends, where a chord does not measure the thickness."""
     open_ends: list[bool]
     """Whether the strip runs out of view at its start, and at its end."""
 
@@ -92,7 +92,7 @@ def find_axis(shape: PieceShape, rough: RoughAxis) -> Axis | None:
 
 
 def _evenly(points: PointArray, widths: Values) -> tuple[PointArray, Values]:
-    """The same number of points to each local thickness."""
+    """Respace the points in proportion to the local thickness."""
     widths = np.maximum(widths, np.median(widths) / 2)
     along = np.append(0, (np.diff(distances_along(points)) / widths[1:]).cumsum())
     wanted = np.linspace(0, along[-1], max(5, round(along[-1] * CHORDS_PER_THICKNESS)))
@@ -101,7 +101,7 @@ def _evenly(points: PointArray, widths: Values) -> tuple[PointArray, Values]:
 
 
 def _smooth(points: PointArray, widths: Values) -> PointArray:
-    """The more the points wiggle, as over rete ridges, the smoother the axis, and the straighter its ends."""
+    """Smooth the axis. The more its points wiggle, as over rete ridges, the more it is smoothed."""
     sigma = SMOOTHING * CHORDS_PER_THICKNESS
     wiggle = float(np.mean(((points - smoothed(points, sigma, LEAST_STIFFNESS)) ** 2).sum(axis=1) / widths**2))
     return smoothed(points, sigma * (1 + WIGGLE_SMOOTHING * wiggle**0.5), LEAST_STIFFNESS + WIGGLE_STIFFNESS * wiggle)

@@ -14,7 +14,7 @@ Matrix = NDArray[np.float64]
 
 FEATURE_COUNT = 1 + len(THIRDS) * len(fields(Third))
 WEIGHT_OF_AN_EXAMPLE = 3.0
-"""Against the penalty on the coefficients. An example's segments share it, as they are far from independent."""
+"""One example's weight against the penalty on the coefficients. Its segments share that weight."""
 MOST_DEVIATIONS = 5.0
 MOST_SHARE_OUT_OF_RANGE = 0.1
 
@@ -47,7 +47,7 @@ class Grader:
     """The least and the greatest of each measure in training."""
 
     def is_familiar(self, features: Matrix) -> NDArray[np.bool_]:
-        """Cross-validation says nothing about segments unlike any in training, as from another stain or organ."""
+        """Whether the segments resemble those in training. Another stain or organ may not."""
         is_beyond = (features < self.ranges[0] - self.deviations) | (features > self.ranges[1] + self.deviations)
         return np.asarray(is_beyond.mean(axis=1) <= MOST_SHARE_OUT_OF_RANGE)
 
@@ -56,13 +56,13 @@ class Grader:
         return [self.grades[index] for index in scores.argmax(axis=1)]
 
     def elected(self, votes: Sequence[Grade], lengths: NDArray[np.float64]) -> Grade:
-        """The grade of the greatest length of epithelium; in a tie, the more severe."""
+        """The grade voted for by the greatest length of epithelium; in a tie, the more severe."""
         totals = {grade: round(lengths[np.equal(votes, grade)].sum() / lengths.sum(), 6) for grade in self.grades}
         return max(reversed(self.grades), key=totals.__getitem__)
 
 
 def features_of(segments: Sequence[Segment], microns_per_pixel: float) -> Matrix:
-    """In microns, so that images of different scales can share a grader."""
+    """The segments' measures, in microns so that images of different scales can share a grader."""
     return np.array(
         [
             [np.log(segment.chords_px[0] * microns_per_pixel)]
@@ -97,5 +97,5 @@ def fit(examples: Sequence[Example], scale: Sequence[Grade]) -> Grader:
 
 
 def _standardised(features: Matrix, means: NDArray[np.float64], deviations: NDArray[np.float64]) -> Matrix:
-    """What could not be measured counts as average."""
+    """Scale the features to the training data. A missing value is taken to be the average."""
     return np.nan_to_num((features - means) / deviations).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)

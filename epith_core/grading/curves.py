@@ -22,7 +22,7 @@ def tangents(points: PointArray) -> PointArray:
 
 
 def smoothed(points: PointArray, sigma_points: float, stiffness: float) -> PointArray:
-    """A parabola is fitted around each point, so a bend keeps its radius and an end keeps its direction.
+    """Smooth a curve by fitting a parabola around each point, so that bends and ends keep their shape.
 
     `stiffness` holds back the parabola's bend, which matters most at the ends.
     """

@@ -36,7 +36,7 @@ class BasalEvidence(StrEnum):
 
 @dataclass(frozen=True)
 class Third:
-    """Lengths are in image pixels, and shares run from 0 to 1. NaN stands for what has too few nuclei to say."""
+    """The measures of one third of a segment's depth. Lengths are in image pixels; NaN means too few nuclei."""
 
     nuclei_per_px2: float
     nucleus_area_px2: float
@@ -57,7 +57,7 @@ class Third:
 
 @dataclass(frozen=True)
 class Segment:
-    """`base[i]` and `surface[i]` are the ends of a chord, in image pixels. If not measurable, it has no numbers."""
+    """A stretch of a strip. `base[i]` and `surface[i]` are the ends of a chord across it, in image pixels."""
 
     number: int
     status: PieceStatus
@@ -68,7 +68,7 @@ class Segment:
     """The mean, least and greatest thickness."""
     thirds: tuple[Third, ...] = ()
     nuclei_per_px2: tuple[float, ...] = ()
-    """In each of `BANDS` bands. Like the thirds, they go from the base to the surface."""
+    """The density of nuclei in each of `BANDS` bands, from the base to the surface."""
 
     @property
     def outline(self) -> PointArray:

@@ -25,7 +25,7 @@ class Nuclei:
 
 
 def find_nuclei(haematoxylin: Map, within: Flags, microns_per_pixel: float) -> Nuclei:
-    """A nucleus is darker than the cytoplasm around it, however blue that is. Touching ones part at their waist.
+    """Find spots that are darker than the cytoplasm around them. Touching nuclei are split at their waist.
 
     The pixels `within` set the threshold.
     """

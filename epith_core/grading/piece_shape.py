@@ -49,7 +49,7 @@ class PieceShape:
         return cls(cells, box, downsample, anchor, shares, longest / math.hypot(*box.size))
 
     def at(self, points: PointArray) -> Bytes2D:
-        """What lies at those image pixels. Past the rim, the rim goes on."""
+        """OUTSIDE, INSIDE or UNSEEN at those image pixels. A point beyond the box takes the nearest cell's value."""
         columns = (points[..., 0] / self.downsample - self.box.left).astype(np.intp).clip(0, self.box.width - 1)
         rows = (points[..., 1] / self.downsample - self.box.top).astype(np.intp).clip(0, self.box.height - 1)
         return np.asarray(self.cells[rows, columns])

@@ -34,14 +34,14 @@ SHORTEST_SEGMENT_PX = 16
 SMALLEST_PIECE_UM2, SMALLEST_PIECE_CELLS = 200.0, 40
 """Anything smaller is a speck of the mask, and is passed over."""
 LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.6, 1.0), (1.6, 1.0, 0.4)
-"""Length over thickness, by the number of ends that run out of view."""
+"""The least length over thickness of a strip, indexed by how many of its ends run out of view."""
 MOST_UNEVENNESS, LEAST_AREA_IN_CHORDS, LEAST_ELONGATION_IF_IRREGULAR = 0.8, 0.7, 6.0
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
 """A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
 RING_HOLE_LENGTH = 0.6
 LARGEST_ISLAND_UM2 = 250_000.0
 SHORTEST_ON_A_SLIDE_UM = 200.0
-"""Of hundreds of crumbs, one would always vote worst."""
+"""Shorter pieces are left out: among a slide's hundreds of crumbs, one would always get the worst grade."""
 NOTABLE_HOLE_SHARE = 0.003
 LEAST_WHOLE_CHORDS = 0.7
 MOST_THREADS = 8
@@ -117,7 +117,7 @@ def _why_no_axis(shape: PieceShape, microns_per_pixel: float) -> PieceStatus:
 
 
 def _is_strip(axis: Axis, shape: PieceShape, on_stroma: bool) -> bool:
-    """With stroma on one side and glass on the other, a short or uneven piece is still a strip. Otherwise not."""
+    """Whether a piece is a strip. A short or uneven one is, if it has stroma on one side and glass on the other."""
     lengths = axis.body.lengths[axis.body.whole]
     least = (LEAST_ELONGATION_ON_STROMA if on_stroma else LEAST_ELONGATION)[sum(axis.open_ends)]
     if shape.hole_shares.sum() > HOLLOW_SHARE:
@@ -154,7 +154,7 @@ def _cut(body: Chords, specimen: Specimen) -> list[Segment]:
 
 
 def _chords_cross(segment: Segment) -> bool:
-    """They do where a bend is tighter than the epithelium is thick: then one side runs backwards."""
+    """Whether the chords cross, as they do where a bend is tighter than the epithelium is thick."""
     across = (segment.surface - segment.base)[len(segment.base) // 2]
     onwards = np.array([across[1], -across[0]]) / max(math.hypot(*across), 1e-9)
     progress = [(side[-1] - side[0]) @ onwards for side in (segment.base, segment.surface)]

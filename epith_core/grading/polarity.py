@@ -12,9 +12,9 @@ from epith_core.grading.measurements import BANDS, BasalEvidence, PieceStatus, S
 from epith_core.grading.surroundings import Surroundings
 
 CLEAR_DIFFERENCE = 0.2
-"""Between the two sides' shares of tissue."""
+"""The difference between the two sides' shares of tissue that tells the base from the surface."""
 LEAST_STROMA = 0.4
-"""Less is debris beside a loose fragment."""
+"""The least share of tissue that counts as stroma. Less is debris beside a loose fragment."""
 CLEAR_GRADIENT = 0.1
 THINNEST_STRATIFIED_UM = 14.0
 TALLEST_LINING_UM = 45.0
@@ -44,7 +44,7 @@ def side_by_nuclei(segments: Sequence[Segment]) -> tuple[bool, BasalEvidence]:
 
 
 def is_lining(segments: Sequence[Segment], microns_per_pixel: float) -> bool:
-    """Too thin for several layers, or no taller than a columnar cell with its nuclei in one row."""
+    """Whether it is one layer of cells: very thin, or as tall as a columnar cell with its nuclei in a row."""
     thickness_px = float(np.median([segment.chords_px[0] for segment in segments]))
     thickness_um = thickness_px * microns_per_pixel
     if not THINNEST_STRATIFIED_UM <= thickness_um <= TALLEST_LINING_UM:
@@ -58,7 +58,7 @@ def is_lining(segments: Sequence[Segment], microns_per_pixel: float) -> bool:
 
 
 def without_linings(segments: Sequence[Segment], microns_per_pixel: float) -> tuple[Segment, ...]:
-    """At a squamocolumnar junction, one piece holds both kinds of epithelium."""
+    """Mark the single-layered segments of a strip, which it has at a squamocolumnar junction."""
     thin_px = max(segment.chords_px[0] for segment in segments if segment.thirds) / 2
     return tuple(
         replace(each, status=PieceStatus.LINING)

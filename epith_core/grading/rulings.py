@@ -19,7 +19,7 @@ class RulingKind(StrEnum):
     EXCLUDE_SEGMENT = "exclude-segment"
     INCLUDE_SEGMENT = "include-segment"
     BASE = "base"
-    """The point is on the basal side. A bare "flip" would turn wrong once the first guess had changed."""
+    """The point marks the basal side. Storing a "flip" instead would go wrong if the automatic guess changed."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def base_flipped(piece: Piece) -> Ruling:
 
 
 def piece_at(pieces: Sequence[Piece], point: PixelPosition) -> Piece | None:
-    """The smallest whose outline holds the point, as one piece may lie in the hole of another."""
+    """The smallest piece whose outline holds the point, as one piece may lie in the hole of another."""
     holding = [
         piece
         for piece in pieces

@@ -26,7 +26,7 @@ SPUR_LENGTH = 5.0
 
 @dataclass(frozen=True)
 class RoughAxis:
-    """In image pixels."""
+    """A first axis along a piece, in image pixels."""
 
     points: PointArray
     widths: Values
@@ -76,7 +76,7 @@ def _reduced(pixels: Flags, step: int) -> Bytes2D:
 
 
 def _carried(shape: PieceShape, inside: Bytes2D, step: int, margin: int) -> Bytes2D:
-    """With a margin, which the piece crosses wherever it runs out of view."""
+    """The piece with a margin, into which it is continued wherever it runs out of view."""
     rows, columns = (
         np.r_[0, np.minimum(np.arange(count) * step + step // 2 + 1, side - 2), side - 1]
         for count, side in zip(inside.shape, shape.cells.shape, strict=True)
@@ -103,7 +103,7 @@ def _depths(inside: Bytes2D) -> NDArray[np.float64]:
 
 
 def _heaviest_path(rows: NDArray[np.intp], columns: NDArray[np.intp], weights: Values) -> NDArray[np.intp]:
-    """In a tree, the farthest node from anywhere is one end of it, and the farthest from there is the other."""
+    """The skeleton's longest path by weight. It starts at the node farthest from an arbitrary one."""
     numbers = np.full((rows.max() + 2, columns.max() + 2), -1)
     numbers[rows, columns] = np.arange(len(rows))
     links = []

@@ -20,7 +20,7 @@ GRADER_FORMAT = 1
 
 @dataclass(frozen=True)
 class Training:
-    """What training a grader came to. There is a `grader` only if it clearly beat guessing."""
+    """The result of training a grader. There is a `grader` only if it clearly beat guessing."""
 
     trained_at: datetime
     validation: Validation

@@ -13,7 +13,7 @@ class Suggestion:
     grade: Grade
     by_piece: dict[int, Grade]
     votes: dict[tuple[int, int], Grade]
-    """By the numbers of the piece and of the segment."""
+    """Each segment's vote, keyed by the numbers of its piece and of the segment."""
     unfamiliar_pieces: int
 
 

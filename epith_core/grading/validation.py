@@ -17,7 +17,7 @@ THREE_TIERS = (Grade.NORMAL, Grade.CIN1, Grade.HSIL)
 FOLDS = 5
 MOST_CHANCE = 0.01
 MOST_SHARE_OF_ERRORS = 2 / 3
-"""Of those that always guessing the commonest grade makes."""
+"""A grader may make at most this share of the errors made by always guessing the commonest grade."""
 CASES_FOR_A_GRADE = 10
 WELL_RECOGNISED = 0.7
 
@@ -30,10 +30,10 @@ class Validation:
     confusion: NDArray[np.int64]
     """A row for each given grade, and a column for each suggested one."""
     cases: tuple[int, ...]
-    """How many have each grade."""
+    """How many cases have each grade."""
     cases_won: int
     cases_lost: int
-    """Against always guessing the commonest grade."""
+    """The cases on which the grader did worse than always guessing the commonest grade."""
 
     @property
     def examples(self) -> int:
@@ -70,7 +70,7 @@ class Validation:
 
     @property
     def clearly_beats_guessing(self) -> bool:
-        """By a margin that matters, and in more cases than luck explains (a one-sided sign test)."""
+        """Whether it makes clearly fewer errors, and wins more cases than luck explains (a one-sided sign test)."""
         decided = self.cases_won + self.cases_lost
         chance = sum(math.comb(decided, losses) for losses in range(self.cases_lost + 1)) / (1 << decided)
         return chance <= MOST_CHANCE and 1 - self.exact_accuracy <= MOST_SHARE_OF_ERRORS * (1 - self.commonest_accuracy)

@@ -160,7 +160,7 @@ def upright(levels: list[Level], orientation: int) -> list[Level]:
 
 
 def level_downsample(full: Size, reduced: Size) -> float:
-    """A whole number where rounding explains the rest, so that a level of 2.00007 is read without resampling."""
+    """A level's downsample. One that is whole but for rounding, such as 2.00007, is made whole."""
     ratio = max(full) / max(reduced)
     for whole in (2 ** round(np.log2(ratio)), round(ratio)):
         if all(abs(side / whole - small) <= 1 for side, small in zip(full, reduced, strict=True)):

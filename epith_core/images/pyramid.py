@@ -97,7 +97,7 @@ def _resampled(level: Level, box: Box, ratio: float) -> Pixels:
 
 
 def _sample_positions(start: int, stop: int, ratio: float) -> tuple[int, NDArray[np.float32]]:
-    """The first pixel needed, and each cell's centre from there: in exact fractions, so the box makes no difference."""
+    """The first pixel needed, and each cell's centre counted from it. Rounding makes them the same in any box."""
     centres = np.round(((np.arange(start, stop) + 0.5) * ratio - 0.5) * SUBPIXELS) / SUBPIXELS
     first = math.floor(centres[0])
     return first, (centres - first).astype(np.float32)

@@ -24,7 +24,7 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def open_image(path: Path, name: str | None = None) -> Pyramid:
-    """Reads only the header."""
+    """Open a picture or slide. Only its header is read until pixels are asked for."""
     name = name or path.name
     with refusing(name):
         signature = _signature(path)
@@ -53,7 +53,7 @@ def check_pixels(image: Pyramid) -> None:
 
 
 def companion_files(path: Path) -> list[Path]:
-    """The other files of a slide in several (MRXS, a DICOM series, VMS). They must keep their names and places."""
+    """The other files of a slide that is stored in several (MRXS, DICOM, VMS). They must keep their names."""
     from epith_core.images.scanner import companions_of
 
     with refusing(path.name):

@@ -13,7 +13,7 @@ Pixels = NDArray[np.uint8]
 WHITE = 255
 CAMERA_BITS = (8, 10, 12, 14, 16, 32)
 BRIGHT_PERCENTILE = 95
-"""Hot pixels and burnt-in marks, which may be brighter than the camera can record, cover less than the rest."""
+"""Not the maximum, which a hot pixel or a burnt-in mark may put beyond what the camera can record."""
 SURVEYED_PIXELS = 250_000
 
 

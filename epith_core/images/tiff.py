@@ -35,7 +35,7 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 def open_tiff(path: Path, name: str) -> Pyramid | None:
-    """None for a file that is better left to OpenSlide."""
+    """Open a TIFF with tifffile, or return None if it is better left to OpenSlide."""
     file = tifffile.TiffFile(path, _multifile=False)
     try:
         if not file.is_ndpi:
@@ -96,7 +96,7 @@ def _tissue_pixels(series: tifffile.TiffPageSeries) -> int:
 
 
 def _levels(file: tifffile.TiffFile, full: tifffile.TiffPageSeries) -> list[tifffile.TiffPageSeries]:
-    """tifffile takes a level for another image when the steps between levels are uneven."""
+    """The pyramid's levels, including those that tifffile takes for other images when the steps are uneven."""
     levels = list(full.levels)
     others = [] if file.is_ome else [level for series in file.series if series is not full for level in series.levels]
     for other in sorted(others, key=_tissue_pixels, reverse=True):
@@ -121,7 +121,7 @@ def _colour_pages(level: tifffile.TiffPageSeries, ome: Element | None) -> list[A
 
 
 def _check_directories(file: tifffile.TiffFile) -> None:
-    """tifffile passes over a level whose directory lies beyond the end of the file."""
+    """Refuse a file that is cut off before a level's directory, which tifffile would pass over."""
     if not file.pages:
         raise Unusable(CUT_SHORT)
     file.filehandle.seek(file.pages.next_page_offset or 0)
@@ -183,7 +183,7 @@ class _Planes:
         return replace(encoding, brightest=bright_level(np.concatenate(survey))) if survey else encoding
 
     def _samples(self, index: int) -> NDArray[Any] | None:
-        """None where the scanner left the block out."""
+        """The samples of one block; None where the scanner left it out."""
         planes = []
         for page in self.pages:
             for segment in range(index, math.prod(self.page.chunked), self._columns * self._rows):

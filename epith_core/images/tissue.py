@@ -17,18 +17,18 @@ CELL_MICRONS = 8.0
 MOST_CELLS = 16_000_000
 TILE_CELLS = 512
 LEAST_CONTRAST = 3
-"""Between neighbouring cells, out of 255. Glass is smooth, whatever its shade; the palest tissue is not."""
+"""The least difference between neighbouring cells, out of 255. Glass is smooth; the palest tissue is not."""
 LEAST_TINT = 3
-"""Between a bright cell's colours; a darker one needs more. Bubbles, cracks and a coverslip's edge are grey."""
+"""The least difference between a bright cell's channels. Bubbles, cracks and a coverslip's edge are grey."""
 LEAST_STAIN = 16
 """So much pink is tissue even where it is smooth."""
 LEAST_TINTED_SHARE_OF_SLIDE, LEAST_TINTED_SHARE_OF_PICTURE = 0.02, 0.67
-"""Of the textured cells. With less, the image is taken to be black and white, and grey counts too.
+"""If less of what is textured is tinted, the image is taken to be black and white, and grey counts as tissue.
 
 A slide may be mostly dirty glass. A black-and-white picture may carry large coloured arrows and letters.
 """
 PAINT_TOLERANCE = 24
-"""From pure red, yellow, green, cyan, blue or magenta. No stain comes as close; a drawing program does."""
+"""A cell this close to pure red, yellow, green, cyan, blue or magenta was drawn, not stained."""
 PAINT_EDGE_CELLS = 2
 WIDEST_LUMEN_MICRONS = 320.0
 RIM_MICRONS = 16.0
@@ -45,7 +45,7 @@ class Tissue:
     downsample: float
 
     def read(self, box: Box, downsample: float) -> CellGrid:
-        """`box` is in the image's grid of that downsample; each of its cells takes what lies at its centre."""
+        """The tissue in `box`, which is in the image's grid of that downsample."""
         ratio = downsample / self.downsample
         rows = ((np.arange(box.top, box.bottom) + 0.5) * ratio).astype(np.intp)
         columns = ((np.arange(box.left, box.right) + 0.5) * ratio).astype(np.intp)

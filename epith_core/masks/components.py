@@ -72,7 +72,7 @@ def holes(mask: Raster) -> Components:
 
 
 def object_at(mask: Raster, x: int, y: int) -> Raster:
-    """The object on that mask pixel as 0 and 1, or an empty raster. It costs what the object touches."""
+    """The object on that mask pixel as 0 and 1, or an empty raster. Only the chunks that it touches are read."""
     found = Raster(mask.size)
     seed = Box(x, y, x + 1, y + 1)
     found.write(seed, is_epithelium(mask.read(seed)).view(np.uint8))
@@ -111,7 +111,7 @@ def _label(pixels: NDArray[np.bool_], connectivity: int) -> _ChunkPieces:
 
 
 def _gather(numbers: NDArray[Any], areas: Integers, bounds: Integers) -> tuple[Integers, Integers]:
-    """The area and bounds of each whole, given its parts' and the number of the whole that each belongs to."""
+    """The area and bounds of each component, from those of its parts and the component that each belongs to."""
     order = np.argsort(numbers)
     firsts, bounds = np.flatnonzero(np.diff(numbers[order], prepend=-1)), bounds[order]
     corners = np.minimum.reduceat(bounds[:, :2], firsts), np.maximum.reduceat(bounds[:, 2:], firsts)

@@ -66,7 +66,7 @@ def apply_patch(mask: Raster, patch: Raster) -> dict[ChunkKey, bytes | None]:
 
 
 def count_flags(mask: Raster, flags: int, equal_to: int) -> int:
-    """How many pixels have just `equal_to` among those flags."""
+    """Count the pixels for which `pixel & flags` is `equal_to`."""
     stored = sum(np.count_nonzero(mask.chunk(key) & flags == equal_to) for key in mask.chunks)
     absent = mask.size.area - sum(mask.chunk_box(key).size.area for key in mask.chunks)
     return int(stored) + (absent if mask.fill & flags == equal_to else 0)

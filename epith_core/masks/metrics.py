@@ -29,7 +29,7 @@ class Confusion(NamedTuple):
 
 class BoundaryDistances(NamedTuple):
     mean_px: float
-    """From each outline pixel of either mask to the nearest of the other."""
+    """The mean distance from each outline pixel of either mask to the nearest of the other."""
     hausdorff95_px: float
     """The larger of the two directions' 95th percentiles."""
 
@@ -64,7 +64,7 @@ def confusion(predicted: Raster, truth: Raster) -> Confusion:
 
 
 def boundary_distances(predicted: Raster, truth: Raster) -> BoundaryDistances | None:
-    """In mask pixels; None unless both masks have an outline.
+    """The distances between two masks' outlines, in mask pixels; None unless both have one.
 
     An outline pixel is epithelium that shares a side with other tissue. Unknown areas and the image's edge make none.
     """
@@ -98,7 +98,7 @@ def _count(predicted: NDArray[np.uint8], truth: NDArray[np.uint8]) -> NDArray[np
 
 
 def _outline_pixels(mask: Raster) -> NDArray[np.intp]:
-    """Their x and y."""
+    """The x and y of each pixel on a mask's outline."""
     found = [np.zeros((0, 2), np.intp)]
     for key in keys_near(mask, 1) if mask.fill & EPITHELIUM else mask.chunks:
         box = mask.chunk_box(key)

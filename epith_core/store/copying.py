@@ -41,7 +41,7 @@ def replace_rows(source: Connection, target: Connection) -> None:
 
 
 def _tables(connection: Connection) -> dict[str, Table]:
-    """As they are in the database, which may be older than `tables`. Parents come first."""
+    """The tables that the database really has, which may be of an older schema. Parents come first."""
     metadata = MetaData()
     metadata.reflect(connection)
     for table in metadata.tables.values():

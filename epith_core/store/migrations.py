@@ -14,7 +14,7 @@ SCRIPTS = APP_ROOT / "db"
 
 
 def stored_revision(database: Database) -> str | None:
-    """None for an empty database. One from a newer release is refused."""
+    """The database's schema revision; None if it is empty. One from a newer release is refused."""
     with database.read() as session:
         if not inspect(session.connection()).has_table("alembic_version"):
             return None

@@ -38,7 +38,7 @@ def load_raster(session: Session, raster_id: int, box: Box | None = None) -> Ras
 
 
 def replace_chunks(session: Session, raster_id: int, chunks: Mapping[ChunkKey, bytes | None]) -> None:
-    """None removes a chunk."""
+    """Store these chunks in a raster. A value of None removes the chunk."""
     if not chunks:
         return
     one = delete(Chunk).where(Chunk.raster_id == raster_id, Chunk.x == bindparam("kx"), Chunk.y == bindparam("ky"))
@@ -47,7 +47,7 @@ def replace_chunks(session: Session, raster_id: int, chunks: Mapping[ChunkKey, b
 
 
 def delete_raster(session: Session, raster_id: int) -> None:
-    """Whatever row owns the raster goes with it."""
+    """Delete a raster, and with it the row that owns it."""
     session.execute(delete(StoredRaster).where(StoredRaster.id == raster_id))
 
 

@@ -46,6 +46,6 @@ def sqlite_engine(path: Path) -> Engine:
 
 
 def try_journal_mode(path: Path, mode: str, wait_seconds: float) -> None:
-    """Another connection or a full disk can prevent it, and the database is just as sound in the mode that it has."""
+    """Switch the journal mode if possible. If another connection or a full disk prevents it, no harm is done."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=wait_seconds)) as connection:
         connection.execute(f"PRAGMA journal_mode = {mode}")

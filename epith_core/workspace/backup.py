@@ -39,7 +39,7 @@ class Contents:
 
 
 def back_up(workspace: Workspace, target: Path, progress: Progress = unreported) -> Contents:
-    """Safe while people work. The target appears only when it is whole."""
+    """Write a backup, which is safe while people work. The target appears only when it is whole."""
     if target.exists() and (not target.is_file() or target.stat().st_size):
         raise InputError(f"{target} already exists. Give the backup a new name, so that no earlier one is lost.")
     with storage_errors(str(target)):
@@ -65,7 +65,7 @@ def back_up(workspace: Workspace, target: Path, progress: Progress = unreported)
 
 
 def restore(workspace: Workspace, source: Path, progress: Progress = unreported) -> Contents:
-    """Into a workspace without data. Its rows arrive last and together, so an interrupted restore can be repeated."""
+    """Restore into a workspace without data. The rows are written last, so an interrupted restore can be repeated."""
     with workspace.database.read() as session:
         _check_is_empty(workspace, session)
     with workspace.staging() as staging:
@@ -91,7 +91,7 @@ def _own_files(home: Path) -> Iterator[Path]:
 
 
 def _drop_images_deleted_meanwhile(workspace: Workspace, snapshot: Session) -> None:
-    """Their files may have gone before they were copied."""
+    """Drop from the snapshot the images deleted during the backup, whose files may not have been copied."""
     with workspace.database.read() as session:
         remaining = set(session.scalars(select(Image.id)))
     for image in snapshot.scalars(select(Image).where(~Image.in_place)).all():

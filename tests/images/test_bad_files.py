@@ -101,7 +101,6 @@ def test_a_damaged_file_opens_or_raises_our_own_error(tmp_path_factory, files, k
     content[random.integers(0, min(reach, len(content)), 3)] = random.integers(0, 256, 3)
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.write_bytes(content)
-    with suppress(InputError):
-        with open_image(path) as image:
-            check_pixels(image)
-            assert image.read(Box(0, 0, 40, 30), 2.5).shape == (30, 40, 3)
+    with suppress(InputError), open_image(path) as image:
+        check_pixels(image)
+        assert image.read(Box(0, 0, 40, 30), 2.5).shape == (30, 40, 3)

@@ -21,7 +21,7 @@ _LOADERS = ("png", "jpeg", "tiff", "webp")
 
 
 class ClassPixels:
-    """A code is a grey value, a palette index, or four bytes of RGBA."""
+    """A mask picture as one code a pixel: a grey value, a palette index, or four bytes of RGBA."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -16,18 +16,18 @@ _FEW_VALUES = 16
 _BRIGHT = 64
 """Pictures whose values all lie below this hold class numbers, which are never blended."""
 _NOISE = 0.1
-"""As a share of the brightest value."""
+"""The most that compression moves a value, as a share of the brightest one."""
 
 
 class Histogram(NamedTuple):
     codes: Codes
     counts: NDArray[np.float64]
     is_solid: NDArray[np.bool_]
-    """It fills a block of 3 × 3 pixels somewhere, which the shades along an edge do not."""
+    """Whether each value fills a block of 3 × 3 pixels somewhere, which the shades along an edge do not."""
 
 
 def histogram(bands: Iterable[Codes]) -> Histogram | None:
-    """None if there are more values than any mask has."""
+    """Count the picture's values; None if there are more of them than any mask has."""
     parts = []
     for band in bands:
         pixels = band.ravel()
@@ -70,7 +70,7 @@ def name_values(levels: Levels, found: Histogram, is_lossy: bool) -> list[str] |
 
 
 def _is_photograph(levels: Levels, found: Histogram, anchors: Levels, noise: float) -> bool:
-    """In a mask, most pixels have a class's value, and nearly all the others are a blend of two."""
+    """Whether it is no mask. In a mask, nearly every pixel has a class's value or a blend of two."""
     shares = found.counts / found.counts.sum()
     is_near = np.abs(levels[:, None] - anchors).max(axis=2).min(axis=1) <= noise
     is_stray = ((levels < anchors.min(axis=0) - noise) | (levels > anchors.max(axis=0) + noise)).any(axis=1)

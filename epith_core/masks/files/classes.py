@@ -75,7 +75,7 @@ class ClassRoles:
         return ClassRoles({**self.given, **roles})
 
     def undecided(self, classes: Iterable[str]) -> list[str]:
-        """Those that have neither a given role nor a usual one."""
+        """The classes that have neither a given role nor a usual one."""
         return [name for name in classes if name.casefold() not in self.given and name.casefold() not in _USUAL_ROLES]
 
 
@@ -84,5 +84,5 @@ def listed(names: Collection[str], most: int = 12) -> str:
 
 
 def _kind(name: str) -> tuple[bool, bool]:
-    """A value, a colour and a word come from different programs, so they are not rivals."""
+    """Whether a class is named by a value, a colour or a word. Only classes of one kind compete for a role."""
     return name.isdigit(), name.startswith("#")

@@ -14,7 +14,7 @@ class MaskFile(Protocol):
 
     @property
     def size(self) -> Size:
-        """A picture's own, or as far as outlines reach."""
+        """A mask picture's size, or the extent of the outlines."""
 
     @property
     def classes(self) -> tuple[str, ...]: ...

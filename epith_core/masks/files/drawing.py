@@ -99,7 +99,7 @@ def area_within(rings: Sequence[ArrayLike]) -> shapely.Geometry:
 
 
 def without_smaller(shapes: list[shapely.Geometry], cutters: list[shapely.Geometry]) -> list[shapely.Geometry]:
-    """Where outlines overlap, the smaller is the exception: a gap in a large area, or an island in a gap."""
+    """Cut smaller outlines out of those that they overlap: they are gaps in an area, or islands in a gap."""
     if not cutters:
         return shapes
     tree, areas = shapely.STRtree(cutters), shapely.area(cutters)

@@ -15,7 +15,7 @@ def stem_of(name: str) -> str:
 
 
 def safe_stem(stem: str) -> str:
-    """Without anything that could leave a folder or hide the file."""
+    """The stem without anything that could leave a folder or hide the file."""
     stem = _FORBIDDEN.sub("_", unicodedata.normalize("NFC", stem)).strip(". ")
     stem = stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")
     return f"_{stem}" if not stem or _WINDOWS_DEVICE.match(stem) else stem

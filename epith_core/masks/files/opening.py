@@ -22,7 +22,7 @@ def is_outlines(path: Path) -> bool:
 
 
 def open_mask(path: Path) -> MaskFile:
-    """Each reader is loaded when it is first needed, as their libraries are slow to import."""
+    """Open a mask file of any format. Each format's reader is imported only when needed, as it is slow to load."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024**3} GB.")
@@ -44,7 +44,7 @@ def open_mask(path: Path) -> MaskFile:
 
 
 def read_mask(path: Path, grid: MaskGrid, roles: ClassRoles | None = None) -> Raster:
-    """One file on its own, with its outlines taken as complete."""
+    """Read a single mask file onto a grid, taking its outlines as complete."""
     file = open_mask(path)
     return draw_checked(file, grid, (roles or ClassRoles()).completed([file.classes]), complete=True)[0]
 
@@ -73,7 +73,7 @@ def flagged(mask: Raster, file: MaskFile, grid: MaskGrid, flag: int, *, instead_
 
 
 def _check_vertices(path: Path, opener: bytes) -> None:
-    """Every vertex begins with that character, so it can be counted before anything is parsed."""
+    """Refuse a file with too many vertices before parsing it, by counting the character that begins each."""
     count = 0
     with path.open("rb") as file:
         for block in iter(partial(file.read, 1 << 24), b""):

@@ -17,7 +17,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_outlines(tissue: RgbPicture, prediction: Bytes2D | None, truth: Bytes2D | None) -> RgbPicture:
-    """All three have one shape. Where the truth is unknown, the tissue is hatched."""
+    """Draw the prediction and the truth on tissue of the same shape. Unknown areas are hatched."""
     picture, line_px = tissue.copy(), max(2, round(max(tissue.shape) / 500))
     # One line lies inside its outline and the other outside, so both show where they agree.
     if prediction is not None:

@@ -41,7 +41,7 @@ def doubtful_scales_notice() -> None:
 
 @st.dialog("Correct the scale", width="medium")
 def correction_dialog(ids: Sequence[int]) -> None:
-    """What is chosen here replaces even a calibration."""
+    """Ask for the right scale. Unlike in `scale_dialog`, a magnification replaces even a calibration."""
     images = [get_image(workspace(), image_id) for image_id in ids[:LINES_SHOWN]]
     with st.container(height=160 if len(ids) > 4 else "content", border=False):
         st.markdown("  \n".join(f"**{plain(image.name)}**: {_explained(image.scale)}" for image in images))

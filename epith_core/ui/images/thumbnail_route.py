@@ -11,7 +11,7 @@ from epith_core.workspace.images.thumbnails import thumbnail
 
 
 def thumbnail_url(listed: Listed, *, outlined: bool) -> str:
-    """It changes whenever the picture does, so browsers may keep what it gives."""
+    """The thumbnail's address. It changes whenever the thumbnail does, so browsers may cache it."""
     image = listed.image
     outlines = f"&outlines={listed.prediction_id}-{image.truth_version_id}" if outlined else ""
     return route_url(f"/images/{image.id}/thumbnail.jpg?v={image.content_hash[:12]}{outlines}")

@@ -34,7 +34,7 @@ class Pending:
     failures: list[str] = field(default_factory=list)
     preview: ImportPreview | None = None
     images_there: int = 0
-    """In the workspace, when the preview was made."""
+    """How many images the workspace had when the preview was made."""
     key: str = field(default_factory=lambda: uuid4().hex)
     """Part of its widgets' keys, so that one import's case and classes are not taken for the next one's."""
 
@@ -84,7 +84,7 @@ def _pending() -> Pending:
 
 
 def _fields(pending: Pending) -> tuple[Scale | None, str | None]:
-    """The scale is None while what is typed cannot be one."""
+    """Ask for the scale and the case. The scale is None while what is typed is invalid."""
     first, second, third = st.columns(3)
     magnification = first.selectbox(
         "Magnification",

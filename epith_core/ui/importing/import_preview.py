@@ -25,7 +25,7 @@ class Decisions:
 
 
 def show_preview(preview: ImportPreview, scale: Scale, case: str | None, key: str) -> Decisions | None:
-    """None while something is still to be said."""
+    """Show the preview and return the user's answers; None while a question is still open."""
     masks = sum(bool(pairing.masks) for pairing in preview.pairings)
     st.markdown(f"**{counted(len(preview.pairings), 'image')}, {counted(masks, 'mask')}.** Nothing is stored yet.")
     if preview.pairings:

@@ -11,7 +11,7 @@ REVIEW_COLUMN = "review"
 
 
 def review_column(key: str, image_ids: Sequence[int]) -> Any:
-    """A column of buttons, one for each of these rows. They keep the session, as links would not."""
+    """A column of buttons that open these images' reviews. Unlike links, buttons keep the browser's session."""
 
     def clicked() -> None:
         st.session_state[f"{key}_chosen"] = int(image_ids[st.session_state[key].row])

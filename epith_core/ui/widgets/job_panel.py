@@ -16,7 +16,7 @@ QUICK_SECONDS = 0.7
 
 
 def wait_for_new_jobs(*kinds: str) -> None:
-    """A small upload is done within moments. Drawing the page once, afterwards, is quicker than drawing each stage."""
+    """Wait briefly for jobs that have just begun, so that after a small upload the page is drawn only once."""
     while any(
         job.state in ACTIVE and 0 <= (now() - job.created_at).total_seconds() < QUICK_SECONDS
         for job in jobs.open_jobs(workspace(), *kinds)

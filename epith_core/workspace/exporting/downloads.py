@@ -18,7 +18,7 @@ def offer(workspace: Workspace, job: RunningJob, staged: Path) -> None:
 
 
 def download_of(workspace: Workspace, job_id: int) -> tuple[Path, str]:
-    """Where it is, and what it is called."""
+    """The path of a job's exported file, and the name to download it under."""
     path = _path(workspace, job_id)
     if not path.is_file() or "download" not in (result := jobs.get_job(workspace, job_id).result):
         raise MissingError("This export is no longer kept. Export it again.")

@@ -71,7 +71,7 @@ class Export:
             yield from self._for_each(partial(masks_of, self._workspace, mask_format=mask_format))
 
     def _overlays(self) -> Iterator[OutputFile]:
-        """Several at a time, as compressing a picture takes far longer than the rest."""
+        """Draw several overlays at a time, as compressing a picture takes far longer than the rest."""
         with ThreadPoolExecutor(OVERLAYS_AT_ONCE) as threads:
             tasks = (partial(overlay_of, self._workspace, chosen) for chosen in self._chosen)
             drawn = started_ahead(threads, tasks, OVERLAYS_AT_ONCE)

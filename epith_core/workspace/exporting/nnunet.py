@@ -80,7 +80,7 @@ class TrainingSet:
                 self._pieces.append(GradeRow(identifier, *details, *place[:2], *place.size, *scale_cells(image.scale)))
 
     def descriptions(self) -> Iterator[OutputFile]:
-        """Of the pieces given so far."""
+        """The files that describe the pieces written so far."""
         train, validation = (
             [p.identifier for p in self._pieces if p.split == split] for split in ("train", "validation")
         )
@@ -104,7 +104,7 @@ class TrainingSet:
 
 
 def _boxes(mask: Raster, cell_px: float, whole: Box) -> list[Box]:
-    """Around each reviewed region, in the training set's grid, cut evenly into pieces that are not too long."""
+    """A box around each reviewed region, in the training set's grid. One that is too long is cut evenly."""
     regions = objects(combine(lambda pixels: pixels & UNREVIEWED == 0, mask))
     boxes = []
     for number in range(len(regions)):

@@ -37,9 +37,9 @@ class ExportRequest:
     source: Source
     wanted: ImageFilter = field(default_factory=ImageFilter)
     model: str | None = None
-    """Whose predictions; by default the current model's."""
+    """The model whose predictions are exported; by default the current one."""
     microns_per_pixel: float | None = None
-    """Of a training set; by default, the median of its masks'."""
+    """A training set's scale; by default, the median of its masks'."""
 
     def __post_init__(self) -> None:
         Scale(self.microns_per_pixel)

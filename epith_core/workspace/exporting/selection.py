@@ -16,7 +16,7 @@ from epith_core.workspace.models import current_model, find_model
 class Chosen:
     image: Image
     stem: str
-    """The same whichever images are exported, so that two exports to one folder cannot overwrite each other's."""
+    """The image's name in file names. It is the same in every export, so that two exports to one folder agree."""
     with_truth: bool
     prediction: StoredPrediction | None
 

@@ -27,5 +27,5 @@ def csv_bytes(header: Iterable[str], rows: Rows) -> bytes:
 
 
 def typed_text(cell: str) -> str:
-    """What was typed, where `write_rows` may have guarded it."""
+    """A cell's text without the apostrophe that `write_rows` puts before a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell[1:]) else cell

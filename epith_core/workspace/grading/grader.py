@@ -72,7 +72,7 @@ def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Tra
 def graded_segments(
     image: Image, pieces: Sequence[Piece], grades: PieceGrades
 ) -> Iterator[tuple[Grade, list[Segment]]]:
-    """A slide's grade is its worst piece's, so it speaks for the other pieces only if it is Normal."""
+    """Segments with their grades. A slide's grade is that of its worst piece, so only Normal applies to all."""
     counted = [piece for piece in pieces if piece.counted]
     for piece in counted:
         if (grade := grades.of(piece)) and grade != Grade.UNGRADABLE:

@@ -51,7 +51,7 @@ def is_measured(workspace: Workspace, subject: Outlined) -> bool:
 
 
 def measured(workspace: Workspace, subject: Outlined, progress: Progress = unreported) -> list[Piece]:
-    """Before any reviewer's rulings. Shared between callers: do not change it."""
+    """The measured pieces, before any reviewer's rulings. They are shared between callers: do not change them."""
     path, image = _cache(workspace, subject), subject.image
     if is_measured(workspace, subject):
         return _cached(path, subject.key)

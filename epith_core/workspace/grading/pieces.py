@@ -20,9 +20,9 @@ from epith_core.workspace.readings.grade_log import latest_grades, save_grade
 class PieceGrades:
     whole: Grade | None
     by_piece: dict[int, dict[PixelPosition, Grade]]
-    """By the piece's number. Pieces that an edit has joined bring a grade each."""
+    """The grades of each piece, by its number. A piece that an edit has joined from two may have two."""
     stranded: dict[PixelPosition, Grade]
-    """Given to pieces that the outline no longer has. They still count towards the image's grade."""
+    """The grades of pieces that the outline no longer has. They still count towards the image's grade."""
 
     def of(self, piece: Piece) -> Grade | None:
         return max(self.by_piece.get(piece.number, {}).values(), key=BY_SEVERITY.index, default=None)
@@ -60,7 +60,7 @@ def grade_piece(
     reviewer: str,
     suggestion_shown: Grade | None = None,
 ) -> None:
-    """It takes the place of every earlier grade within the piece's outline."""
+    """Grade a piece, replacing every earlier grade within its outline."""
     earlier = piece_grades(workspace, subject.image.id, measured(workspace, subject)).by_piece.get(piece.number)
     first, *others = earlier or [piece.anchor]
     save_grade(workspace, subject.image.id, grade, reviewer, piece=first, suggestion_shown=suggestion_shown)

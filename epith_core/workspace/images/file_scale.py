@@ -14,7 +14,7 @@ def stated_scale(source: ImageSource, typed: Scale | None = None) -> Scale:
 
 
 def with_estimate(scale: Scale, source: ImageSource) -> Scale:
-    """The estimate stays empty if there is too little tissue."""
+    """The scale with an estimate from the tissue added, unless there is too little tissue to tell."""
     if scale.estimated_microns_per_pixel is not None:
         return scale
     from epith_core.inference.magnification import estimate_microns_per_pixel

@@ -16,7 +16,7 @@ def mask_grid(image: "Image") -> MaskGrid:
 
 
 def scale_and_grid(source: "ImageSource", typed: Scale | None = None) -> tuple[Scale, MaskGrid]:
-    """Those that a file would get on import. A slide's grid depends on its scale, so a missing one is estimated."""
+    """The scale and mask grid that a file gets on import. A slide's grid needs a scale, so one may be estimated."""
     scale = stated_scale(source, typed)
     if is_slide(source.size) and not scale.is_stated:
         scale = with_estimate(scale, source)

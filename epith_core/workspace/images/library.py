@@ -175,7 +175,7 @@ def relink(workspace: Workspace, image_id: int, path: Path) -> None:
 
 
 def delete_image(workspace: Workspace, image_id: int) -> None:
-    """With its predictions, drafts, versions, grades and scores."""
+    """Delete an image with its predictions, drafts, versions, grades and scores."""
     content_hash = get_image(workspace, image_id).content_hash
     with workspace.lock(f"image-{content_hash[:2]}"):
         with workspace.database.write() as session:

@@ -52,22 +52,22 @@ def is_available(workspace: Workspace, image: Image) -> bool:
 
 
 def open_source(workspace: Workspace, image: Image) -> ImageSource:
-    """Shared between callers: do not close it."""
+    """The image's pixels. The source is shared between callers: do not close it."""
     return _opened(_readable_file(workspace, image), image.name, image.id)
 
 
 def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
-    """For the caller to close."""
+    """The image's pixels, in a source that the caller closes."""
     return open_image(_readable_file(workspace, image), image.name)
 
 
 def open_original(workspace: Workspace, image: Image) -> ImageSource:
-    """For its metadata, which a viewing copy lacks. For the caller to close."""
+    """The file as it came, with the metadata that a viewing copy lacks. The caller closes it."""
     return open_image(_original_file(workspace, image), image.name)
 
 
 def remove_files(workspace: Workspace, image_hash: str) -> None:
-    """All that the workspace holds of an image on disk. A file registered in place is not ours to remove."""
+    """Remove an image's original and cached files. A file registered in place stays."""
     _opened.cache_clear()
     shutil.rmtree(workspace.home / "originals" / image_hash, ignore_errors=True)
     for cached in workspace.folder("cache").glob(f"{image_hash}.*"):

@@ -24,7 +24,7 @@ from epith_core.workspace.jobs.lanes import RunningJob
 
 
 def set_scale(workspace: Workspace, ids: Sequence[int], typed: Scale) -> None:
-    """As typed on import: a magnification does not replace a calibration."""
+    """Give images a typed scale as an import does: a magnification does not replace a calibration."""
     with workspace.database.write() as session:
         for image_id in ids:
             image = get_image(session, image_id)
@@ -64,7 +64,7 @@ def needs_estimate(image: Image) -> bool:
 
 
 def estimate_missing(workspace: Workspace, images: Sequence[Image], report: Report = unreported) -> None:
-    """Call this before going by the images' working scales. It brings the rows given up to date too."""
+    """Estimate the scale of those images that have none, in the database and in the rows given."""
     _check_each(workspace, [image for image in images if needs_estimate(image)], report)
 
 
@@ -76,7 +76,7 @@ def record_estimate(session: Session, image_id: int, microns_per_pixel: float | 
 
 
 def queue_scale_checks(workspace: Workspace) -> None:
-    """For the images whose tissue has not been looked at: those of a large import, or of an earlier release."""
+    """Queue a job for the images that have no estimate yet: those of a large import, or of an earlier release."""
     with workspace.database.read() as session:
         is_needed = session.scalar(select(Image.id).where(~Image.scale_checked).limit(1)) is not None
     if is_needed:

@@ -46,13 +46,13 @@ class Found:
     path: Path
     kind: FileKind
     folders: tuple[str, ...]
-    """Below the folder that the user named."""
+    """The folders that lead to the file from the one that the user named."""
     by_ending: bool = False
-    """Only the end of its name says that it is not an image."""
+    """Whether only the end of its name, such as `_mask`, says that it is not an image."""
 
     @property
     def keys(self) -> list[str]:
-        """What its image may be called, likeliest first."""
+        """The names that this file's image may have, likeliest first."""
         stem = stem_of(self.path.name)
         if self.kind == FileKind.IMAGE:
             is_nnunet = self.path.parent.name.casefold() in _NNUNET_IMAGES
@@ -75,7 +75,7 @@ class Listing:
 
 
 def name_key(stem: str) -> str:
-    """Names match whatever their letter case, their form of accents, and the characters that exports replace."""
+    """A name in the form that is compared: without letter case, composed accents or unsafe characters."""
     return safe_stem(stem).casefold()
 
 

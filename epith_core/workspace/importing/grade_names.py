@@ -18,7 +18,7 @@ _CIN = re.compile(r"(?P<before>[lh]sil)?cin(?P<number>[123]|i{1,3})(?P<after>[lh
 
 
 def parse_grade(text: str) -> Grade | None:
-    """None for anything doubtful: a bare number, a range such as CIN 1-2, or LSIL with CIN 3."""
+    """The grade that a text names. None if in doubt: a bare number, a range such as CIN 1-2, or LSIL with CIN 3."""
     words = re.findall(r"[^\s()\[\],./_:;\-–—]+", unicodedata.normalize("NFKC", text).casefold())
     squeezed = "".join(words)
     match = _CIN.fullmatch(squeezed)

@@ -24,13 +24,13 @@ from epith_core.workspace.importing.request import ImportRequest
 
 _SURVEY_SHARE = 0.15
 ESTIMATED_AT_ONCE = 100
-"""Pictures whose scale is estimated on the way in. So many catch a wrong scale, and the rest can wait."""
+"""How many of an import's pictures get an estimate at once: enough to catch a wrong scale. The rest can wait."""
 
 
 @dataclass
 class Outcome:
     image_ids: list[int] = field(default_factory=list)
-    """Of every image that was added or changed, or was already there."""
+    """The ids of every image that was added or changed, or was already there."""
     added: int = 0
     already_there: int = 0
     masks: int = 0
@@ -121,7 +121,7 @@ class Import:
         self.outcome.masks += truth is not None
 
     def _truth(self, pairing: Pairing, image: Image, roles: ClassRoles) -> Raster | None:
-        """A refused mask leaves its image without one; it can be imported on its own once it is mended."""
+        """Read an image's mask. If it is refused, the image is imported without it."""
         if not pairing.masks:
             return None
         grid, path = mask_grid(image), pairing.masks[FileKind.MASK]

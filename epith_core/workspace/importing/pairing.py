@@ -94,7 +94,7 @@ def plan_import(workspace: Workspace, request: ImportRequest) -> Plan:
 
 
 def _settled_by_content(files: list[Found], known_files: set[tuple[str, int]]) -> list[Found]:
-    """Names can mislead: x.png may be the mask of x.jpg, and a lone S12-GT.jpg a picture."""
+    """Correct what the names suggest by the content: x.png may be the mask of x.jpg, and S12-GT.jpg a picture."""
     namesakes: dict[str, list[Found]] = defaultdict(list)
     for found in files:
         if found.kind == FileKind.IMAGE:

@@ -9,7 +9,7 @@ VARIABLE = "EPITH_SLIDE_FOLDERS"
 
 
 def allowed_folders() -> list[Path]:
-    """The variable lists them as PATH does."""
+    """The folders in EPITH_SLIDE_FOLDERS, which lists them as PATH does."""
     return [Path(folder).expanduser().resolve() for folder in os.environ.get(VARIABLE, "").split(os.pathsep) if folder]
 
 

@@ -18,11 +18,11 @@ from epith_core.workspace.importing.pairing import Pairing, Plan
 @dataclass
 class ImportPreview:
     pairings: list[Pairing]
-    """Those whose image opens."""
+    """The pairings whose image opens."""
     failures: list[str]
     notices: list[str]
     classes: list[tuple[str, ...]] = field(default_factory=list)
-    """Of each mask that can be used."""
+    """The classes of each mask that can be used."""
     has_only_images: bool = True
     has_outlines: bool = False
     has_slide_outlines: bool = False
@@ -40,7 +40,7 @@ class ImportPreview:
 
 
 def preview_import(plan: Plan, progress: Progress = unreported) -> ImportPreview:
-    """Reads every mask, but only the header of each image that is not a slide without a scale."""
+    """Work out what an import would do. It reads every mask, but of most images only the header."""
     preview = ImportPreview([], list(plan.failures), list(plan.notices))
     preview.has_only_images = not (plan.failures or plan.notices or any(each.has_additions for each in plan.pairings))
     for done, pairing in enumerate(plan.pairings):

@@ -44,7 +44,7 @@ class ImageDetails:
 @dataclass(frozen=True)
 class Row:
     number: int
-    """As a spreadsheet shows it."""
+    """The row's number as a spreadsheet shows it."""
     image: str
     details: ImageDetails
 

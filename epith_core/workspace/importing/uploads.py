@@ -37,7 +37,7 @@ def discard_uploads(workspace: Workspace, tokens: Iterable[str]) -> None:
 
 
 def discard_abandoned(workspace: Workspace) -> None:
-    """Those that nobody came back for."""
+    """Remove old uploads that were never imported."""
     awaited = {token for job in jobs.open_jobs(workspace, "import") for token in job.parameters["uploads"]}
     for folder in workspace.folder("scratch", "uploads").iterdir():
         with suppress(OSError):

@@ -28,7 +28,7 @@ class JobKind:
     lane: str
     """Each lane has its own worker process, so that training holds up neither predictions nor imports."""
     module: str
-    """Under `epith_core.workspace`; it has `run_job(workspace, job: RunningJob) -> None`."""
+    """The module under `epith_core.workspace` that has this kind's `run_job(workspace, job)`."""
 
 
 KINDS = {
@@ -74,7 +74,7 @@ def open_jobs(workspace: Workspace, *kinds: str) -> list[Job]:
 
 
 def cancel(workspace: Workspace, job_id: int) -> None:
-    """What the job has finished so far stays."""
+    """Stop a job. What it has finished so far stays."""
     with workspace.database.write() as session:
         session.execute(update(Job).where(Job.id == job_id, Job.state.in_(ACTIVE)).values(cancel_requested=True))
         session.execute(update(Job).where(Job.id == job_id, Job.state == State.QUEUED).values(state=State.CANCELLED))

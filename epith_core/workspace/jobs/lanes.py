@@ -30,7 +30,7 @@ class RunningJob:
         self._urgent_waiting = False
 
     def report(self, share: float, message: str | None = None) -> None:
-        """A `Progress`. It costs next to nothing, unless an urgent job is waiting: that one runs here and now."""
+        """Note the job's progress. If an urgent job is waiting, it is run before this returns."""
         self._share = share
         if message is not None:
             self._message = message
@@ -42,7 +42,7 @@ class RunningJob:
                 pass
 
     def save_result(self) -> None:
-        """At once, so that a run after a crash is sure to see it."""
+        """Save `result` at once, so that a run after a crash is sure to see it."""
         self._save()
 
     def run(self) -> None:
@@ -122,7 +122,7 @@ def run_next(workspace: Workspace, lane: str, *, urgent_only: bool = False) -> b
 
 
 def requeue_interrupted(workspace: Workspace, lane: str) -> None:
-    """For the holder of the lane's lock: a job still marked as running has lost its worker."""
+    """Queue again the jobs whose worker died. Only the holder of the lane's lock may call this."""
     interrupted = update(Job).where(Job.state == State.RUNNING, Job.kind.in_(_kinds(lane)))
     with workspace.database.write() as session:
         session.execute(interrupted.values(state=State.QUEUED))

@@ -19,7 +19,7 @@ from epith_core.workspace.jobs.lanes import has_work, requeue_interrupted, run_n
 # These stay up between jobs, so that an upload is outlined at once. Others give their memory back.
 RESIDENT_LANES = ("predict", "files")
 HEAD_START_SECONDS = 2.0
-"""For the first screen, before idle workers and preloading take a laptop's cores from it."""
+"""Idle workers and preloading wait this long, so that the first screen has a laptop's cores to itself."""
 POLL_SECONDS = 0.05
 SUPERVISE_SECONDS = 0.5
 

@@ -31,7 +31,7 @@ def saved_settings(prediction: StoredPrediction) -> OutlineSettings:
 
 
 def probability_map(workspace: Workspace, prediction: StoredPrediction) -> ProbabilityMap:
-    """Shared between callers: do not change it."""
+    """A prediction's probabilities. They are shared between callers: do not change them."""
     return ProbabilityMap(
         _frozen_raster(workspace, prediction.probability_raster_id), prediction.probability_downsample
     )
@@ -40,7 +40,7 @@ def probability_map(workspace: Workspace, prediction: StoredPrediction) -> Proba
 def predicted_mask(
     workspace: Workspace, prediction: StoredPrediction, settings: OutlineSettings | None = None
 ) -> Raster:
-    """By default, at the model's saved settings. Shared between callers: do not change it."""
+    """A prediction's mask, by default at the model's saved settings. It is shared: do not change it."""
     if settings is None or settings == saved_settings(prediction):
         return _frozen_raster(workspace, prediction.mask_raster_id)
     return _outlined(workspace, prediction.id, settings)

@@ -112,7 +112,7 @@ def _outline(home: Path, model: ModelEntry, image: Image) -> UnstoredPrediction:
 
 
 def _segment(path: Path, stem: str, options: SegmentOptions, recipe: str) -> Segmented:
-    """The worker writes the receipt, so that it does not depend on the command still running."""
+    """Segment one file and write its receipt, on the worker, so that it counts even if the command has stopped."""
     image_stamp = _stamp(path)
     result = segment_file(path, stem, options, checks=SpotChecks())
     made_from = [recipe, image_stamp, _stamp(result.mask_file)]
@@ -136,5 +136,5 @@ def _receipt(stem: str, options: SegmentOptions) -> Path:
 
 
 def _stamp(path: Path) -> str | None:
-    """Changes when the file does, without reading a whole slide."""
+    """A text that changes when the file does, found without reading a whole slide."""
     return f"{path.name} {path.stat().st_size} {path.stat().st_mtime_ns}" if path.exists() else None

@@ -131,7 +131,7 @@ def queue_prediction(
     *,
     urgent: bool = False,
 ) -> Job:
-    """As a job. By default, every image that lacks one, with the current model."""
+    """Queue a job that predicts images: by default, all that lack a prediction by the current model."""
     name = (model or current_model(workspace)).name
     parameters = {"model": name, "image_ids": None if image_ids is None else list(image_ids)}
     return jobs.submit(workspace, "predict", f"Outlining epithelium with {name}", parameters, urgent=urgent)

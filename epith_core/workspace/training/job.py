@@ -21,7 +21,7 @@ def queue_training(workspace: Workspace, request: TrainingRequest) -> Job:
 
 
 def names_in_training(workspace: Workspace) -> set[str]:
-    """Of the trainings that are under way or can be resumed."""
+    """The names of the models whose training is under way or can be resumed."""
     return {job.parameters["request"]["name"] for job in jobs.open_jobs(workspace, "train")}
 
 

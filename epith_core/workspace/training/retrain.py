@@ -94,7 +94,7 @@ def _approved(workspace: Workspace, version_ids: Sequence[int]) -> list[tuple[Im
 
 
 def _samples(workspace: Workspace, version_ids: Sequence[int]) -> dict[int, Sample]:
-    """By image id."""
+    """The training sample of each version, by image id."""
     samples = {}
     for image, version in _approved(workspace, version_ids):
         with workspace.database.read() as session:

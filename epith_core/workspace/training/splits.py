@@ -14,7 +14,7 @@ ROTA: tuple[Split, ...] = (*("train",) * 4, "test", *("train",) * 4, "validation
 
 
 def case_key(case: str | None, content_hash: str) -> str:
-    """An image with no case is its own."""
+    """What identifies an image's case. An image with no case counts as a case of its own."""
     return f"case:{case}" if case else f"image:{content_hash}"
 
 

@@ -19,7 +19,7 @@ MIN_SECRET_LENGTH = 32
 @dataclass(frozen=True)
 class Access:
     sign_in: SignIn | None
-    """None on one's own computer."""
+    """How visitors sign in; None on one's own computer, where nobody does."""
     site: Site | None = None
     """The public address, where one is set."""
 
@@ -34,7 +34,7 @@ def choose_access(workspace: Workspace, listening_address: str | None) -> Access
 
 
 def _access_token(workspace: Workspace) -> str:
-    """It outlasts a restart, so that open pages can still send their strokes."""
+    """Read or make the token. It outlasts a restart, so that open pages can still send their strokes."""
     path = workspace.home / TOKEN_FILE
     if not path.exists():
         workspace.save_file(path, secrets.token_hex(24).encode(), mode=0o600)
@@ -54,7 +54,7 @@ def _has_provider() -> bool:
 
 
 def _provider_site(public_url: str | None) -> Site:
-    """Checks the provider's settings too: a mistake in them stops the server, and never opens it."""
+    """The public address in the provider's settings. A mistake in them stops the server from starting."""
     if not auth_util.is_authlib_installed():
         raise InputError('Signing in at a provider needs Authlib: in Epith’s folder, run pip install ".[oidc]".')
     try:

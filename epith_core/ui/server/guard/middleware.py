@@ -70,7 +70,7 @@ class Guard:
         return None
 
     async def _admit(self, sign_in: SignIn, request: HTTPConnection, receive: Receive) -> Response | None:
-        """None lets the request through to the app."""
+        """The response that turns a request away, or None to let it through to the app."""
         path, method, headers = request.scope["path"], request.scope.get("method"), request.headers
         if (method, path) == ("POST", self._sign_in_path):
             form = await _read_form(Request(request.scope, receive))
@@ -96,7 +96,7 @@ class Guard:
         return self._inside(quote(request.scope["path"]) + (f"?{query}" if query else ""))
 
     def _inside(self, destination: str) -> str:
-        """Signing in never leads to another site."""
+        """Keep a destination within the app, so that signing in never leads to another site."""
         is_inside = re.fullmatch(rf"{re.escape(self._base_path)}/(?![/\\])[!-~]*", destination)
         return destination if is_inside and destination != self._sign_in_path else f"{self._base_path}/"
 

@@ -36,7 +36,7 @@ class Site:
 
 
 def is_loopback(name: str | None) -> bool:
-    """No name at all means every interface."""
+    """Whether a host name means this computer only. No name at all means every interface."""
     try:
         address = ip_address(name or "")
     except ValueError:
@@ -45,7 +45,7 @@ def is_loopback(name: str | None) -> bool:
 
 
 def is_from_this_computer(request: HTTPConnection) -> bool:
-    """And not by way of a proxy, whose visitors would all seem to be local."""
+    """Whether a request is local, and did not come through a proxy, whose visitors would all seem local."""
     # nginx adds no header unless told to, but it speaks HTTP/1.0, which no browser does.
     is_relayed = not PROXY_HEADERS.isdisjoint(request.headers) or request.scope.get("http_version") == "1.0"
     return not is_relayed and request.client is not None and is_loopback(request.client.host)
@@ -61,7 +61,7 @@ def is_addressed_to(request: HTTPConnection, site: Site | None) -> bool:
 
 
 def is_from_another_site(request: HTTPConnection, site: Site | None) -> bool:
-    """Another port counts as another site. All that one may do is link to the app."""
+    """Whether another site, or another port, made the request. Following a link to the app does not count."""
     host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
     own_origins = {f"{scheme}://{host}" for scheme in DEFAULT_PORTS} | ({site.origin} if site else set())
     if origin is not None and origin not in own_origins:
