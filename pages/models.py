@@ -6,10 +6,12 @@ from epith_core.ui.context import workspace
 from epith_core.ui.grading.grader_section import grader_section
 from epith_core.ui.models.model_upload import import_dialog
 from epith_core.ui.models.model_view import model_buttons, model_card, model_comparison
+from epith_core.ui.models.shipped_models import shipped_models_table
 from epith_core.ui.models.training_curves import curves
 from epith_core.ui.models.training_form import training_form
 from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.workspace.models import current_model, list_models
+from epith_core.workspace.predictions.model_speeds import queue_timing
 
 outlines, grades = st.tabs(["Outlines", "CIN grades"], on_change="rerun")
 if grades.open:
@@ -21,7 +23,8 @@ with outlines:
     current, models = current_model(workspace()), list_models(workspace())
     names = [model.name for model in models]
     training_form(current)
-    job_panel("train", "predict", details=curves, refresh_seconds=2)
+    queue_timing(workspace())
+    job_panel("train", "predict", "time-models", details=curves, refresh_seconds=2)
 
     # A model that has just been trained or imported is the one to look at.
     newest = current if models[-1].is_shipped else models[-1]
@@ -37,3 +40,4 @@ with outlines:
             model_card(chosen)
         with comparison:
             model_comparison(chosen, [model for model in models if model != chosen], current)
+    shipped_models_table()

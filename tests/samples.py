@@ -7,6 +7,8 @@ from epith_core.masks.raster import Raster
 from epith_core.scale import Scale
 from epith_core.workspace.images.library import add_image, examine
 
+X40 = 0.25
+
 
 def tissue(width=320, height=240, seed=0):
     """An RGB picture of a band crowded with nuclei over pink stroma, and the band's mask."""
@@ -20,6 +22,14 @@ def tissue(width=320, height=240, seed=0):
     return np.clip(pixels + random.normal(0, 5, pixels.shape), 0, 255).astype(np.uint8), band
 
 
+def tissue_at_x40(data):
+    """A real picture of squamous epithelium, enlarged to `X40`, and its mask."""
+    folder, name, place = data / "squamous" / "test", "fistula_x26132_y20200", np.s_[200:900, 500:1324]
+    pixels = cv2.imread(folder / "images" / f"{name}.jpg", cv2.IMREAD_COLOR_RGB)[place]
+    mask = cv2.imread(folder / "masks" / f"{name}.png", cv2.IMREAD_GRAYSCALE)[place]
+    return cv2.resize(pixels, (2670, 2268), interpolation=cv2.INTER_CUBIC), cv2.resize(mask, (2670, 2268)) > 127
+
+
 def write_png(path, pixels):
     path.parent.mkdir(parents=True, exist_ok=True)
     pixels = pixels * np.uint8(255) if pixels.dtype == bool else pixels[..., ::-1]
@@ -31,7 +41,8 @@ def add_picture(workspace, name="picture.png", *, width=320, height=240, seed=0,
     pixels, band = tissue(width, height, seed)
     path = write_png(workspace.home.parent / "incoming" / "picture.png", pixels)
     truth = Raster.from_array(band) if with_truth else None
-    candidate = examine(workspace, path, name, Scale(mpp))
+    candidate = examine(workspace, path, name, Scale(mpp), estimate=False)
+    candidate.image.scale_checked = True  # An estimate of drawn tissue would be arbitrary.
     return add_image(workspace, candidate, author="importer", batch="tests", truth=truth, **details)
 
 

@@ -9,7 +9,12 @@ from epith_core.cli.console import finish, progress_bar
 
 @click.command()
 @click.option("--name", required=True, help="For the new model.")
-@click.option("--from", "parent", metavar="M", help="The model to fine-tune; by default, the current one.")
+@click.option(
+    "--from",
+    "parent",
+    metavar="M",
+    help="The model to fine-tune; by default, the current one. `accurate` learns most from few images.",
+)
 @click.option("--recipe", metavar="R", help="Train a new network instead, such as epithnet-64-paper.")
 @click.option("--minutes", type=float, default=5.0, show_default=True, help="The time to learn for.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
@@ -25,6 +30,7 @@ def train(name: str, parent: str | None, colour_spaces: tuple[str, ...], **setti
     """
     if parent and settings["recipe"]:
         raise click.UsageError("Give --from or --recipe, not both.")
+    from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import check_new_name, choose_model
     from epith_core.workspace.training.comparison import compare
@@ -37,6 +43,8 @@ def train(name: str, parent: str | None, colour_spaces: tuple[str, ...], **setti
     baseline, data = choose_model(workspace, parent), training_data(workspace)
     request = TrainingRequest(name, baseline.name, colour_spaces=list(colour_spaces), **settings)
     click.echo(data.describe())
+    if not (parent or request.recipe) and baseline.name == DEFAULT_MODEL:
+        click.echo(f"Starting from {DEFAULT_MODEL}. --from {ACCURATE_MODEL} learns more, and gives a slower model.")
     with progress_bar(f"Training {name}") as report:
         trained = retrain(workspace, request, data, report)
         failures = predict_held_out(workspace, [trained, baseline], data, report)

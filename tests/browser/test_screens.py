@@ -1,8 +1,11 @@
 """The Images, Metrics and Models screens."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from epith_core.networks.shipped import PURPOSES
 from epith_core.workspace.images.library import get_image, image_ids
 from epith_core.workspace.models import current_model
 from tests.samples import add_picture
@@ -56,9 +59,20 @@ def test_metrics_fill_in_after_predicting_and_lead_to_the_review(page, server, i
     page.wait_for_url("**/review?image=*")
 
 
+def test_each_shipped_model_has_its_purpose_and_its_time_on_this_computer(page, server):
+    page.goto(f"{server.url}/models")
+    for name, purpose in PURPOSES.items():
+        row = page.get_by_role("row").filter(has=page.get_by_text(name, exact=True))
+        expect(row).to_contain_text(purpose)
+        expect(row).to_contain_text(re.compile(r"about [\d.]+ (s|min)"))
+
+
 def test_one_button_trains_and_the_user_chooses_whether_to_switch(page, server, served_workspace, images):
     page.goto(f"{server.url}/models")
     page.get_by_role("spinbutton", name="Minutes").fill("0.05")
+    expect(page.get_by_role("button", name="Fine-tune accurate")).to_be_visible()
+    page.get_by_role("combobox", name="Start from").click()
+    page.get_by_role("option", name="compact").click()
     page.get_by_role("button", name="Fine-tune compact").click()
     expect(page.get_by_text("95% interval")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(2)

@@ -69,7 +69,7 @@ def _card(listed: Listed, *, all_ticked: bool, outlined: bool) -> None:
     shown = (
         f":orange[:material/warning: {describe_scale(image.scale)}]"
         if doubt
-        else f":gray[{describe_scale(image.scale)}]"
+        else f":gray[{describe_scale(image.scale)} :material/edit:]"
     )
     if st.button(f":small[{shown}]", key=f"scale-{image.id}", type="tertiary", help=doubt or "Correct the scale"):
         correction_dialog([image.id])

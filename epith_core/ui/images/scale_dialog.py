@@ -45,6 +45,8 @@ def correction_dialog(ids: Sequence[int]) -> None:
     images = [get_image(workspace(), image_id) for image_id in ids[:LINES_SHOWN]]
     with st.container(height=160 if len(ids) > 4 else "content", border=False):
         st.markdown("  \n".join(f"**{plain(image.name)}**: {_explained(image.scale)}" for image in images))
+        if len(ids) > len(images):
+            st.caption(f"and {counted(len(ids) - len(images), 'more image')}")
     if any(image.scale.is_doubtful for image in images) and st.button("The scale is right"):
         confirm_scale(workspace(), ids)
         st.rerun()

@@ -6,6 +6,7 @@ import streamlit as st
 
 from epith_core.errors import EpithError
 from epith_core.networks.card import COLOUR_SPACES
+from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
 from epith_core.training.recipes import LOSSES, RECIPES
 from epith_core.ui.context import workspace
@@ -25,14 +26,22 @@ def training_form(current: ModelEntry) -> None:
         return
     too_few = f" Judging the result takes {MIN_CASES} held-out cases, so there are too few yet."
     st.caption(data.describe() + (too_few if data.held_out_cases < MIN_CASES else ""))
-    taken = names_in_training(workspace()) | {model.name for model in list_models(workspace())}
+    names = [model.name for model in list_models(workspace())]
+    taken = names_in_training(workspace()) | set(names)
     free_name = next(name for number in count(1) if (name := f"my-model-{number}") not in taken)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name of the new model", free_name, MAX_NAME_LENGTH, width=240)
+        parent = st.selectbox(
+            "Start from",
+            names,
+            names.index(ACCURATE_MODEL if current.name == DEFAULT_MODEL else current.name),
+            help=f"The new model is as quick or as slow as this one. {ACCURATE_MODEL} learns most from few images.",
+            width=200,
+        )
         minutes = st.number_input("Minutes", 0.05, 10_000.0, DEFAULT_MINUTES, 1.0, "%g", width=130)
         start = st.container(width="content")
     with st.expander("Advanced"), st.grid(4):
-        recipe = st.selectbox("Recipe", list(RECIPES), None, placeholder="Fine-tune the current model")
+        recipe = st.selectbox("Recipe", list(RECIPES), None, placeholder="Fine-tune a model")
         loss = st.selectbox("Loss", LOSSES, None, placeholder=AS_RECIPE)
         colours = st.multiselect(
             "Colour spaces", COLOUR_SPACES, format_func=str.upper, placeholder=AS_RECIPE, disabled=recipe is None
@@ -55,10 +64,10 @@ def training_form(current: ModelEntry) -> None:
             help="Paler epithelium counts as other; 0 is white.",
         )
         seed = st.number_input("Seed", 0, 2**31, 0)
-    if start.button("Train a new network" if recipe else f"Fine-tune {plain(current.name)}", type="primary"):
+    if start.button("Train a new network" if recipe else f"Fine-tune {plain(parent)}", type="primary"):
         try:
             settings = (recipe, minutes, seed, loss, colours if recipe else None, rate, scale, darkness)
-            queue_training(workspace(), TrainingRequest(name.strip(), current.name, *settings))
+            queue_training(workspace(), TrainingRequest(name.strip(), current.name if recipe else parent, *settings))
         except EpithError as error:
             show_error(error)
         else:

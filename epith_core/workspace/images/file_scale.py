@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from epith_core.images.source import ImageSource
-from epith_core.scale import Scale, ScaleOrigin
+from epith_core.scale import COARSEST_ESTIMATE, FINEST_ESTIMATE, Scale, ScaleOrigin
 
 SPOT_CHECK_INTERVAL = 20
 
@@ -20,8 +20,11 @@ def with_estimate(scale: Scale, source: ImageSource) -> Scale:
     from epith_core.inference.magnification import estimate_microns_per_pixel
 
     estimate = estimate_microns_per_pixel(source, scale.working_microns_per_pixel if scale.is_stated else None)
-    # More digits would mean nothing, and would differ between processors.
-    return replace(scale, estimated_microns_per_pixel=estimate and float(f"{estimate:.2g}"))
+    if estimate is None:
+        return scale
+    # A blurred picture can give a wild estimate, and further digits would differ between processors.
+    estimate = min(max(estimate, FINEST_ESTIMATE / 2), COARSEST_ESTIMATE * 2)
+    return replace(scale, estimated_microns_per_pixel=float(f"{estimate:.2g}"))
 
 
 class SpotChecks:

@@ -34,6 +34,7 @@ class JobKind:
 KINDS = {
     "predict": JobKind("predict", "predictions.outlining"),
     "teach": JobKind("predict", "teaching.job"),
+    "time-models": JobKind("predict", "predictions.model_speeds"),
     "import": JobKind("files", "importing.job"),
     "export": JobKind("files", "exporting.job"),
     "export-measurements": JobKind("files", "exporting.measurements_csv"),

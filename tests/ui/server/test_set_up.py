@@ -23,7 +23,7 @@ ANNOUNCE_ON_ALL_INTERFACES = """
 import sys
 from streamlit import config
 from streamlit.web import bootstrap
-from tests.server.offline import stay_on_loopback
+from tests.ui.server.offline import stay_on_loopback
 
 stay_on_loopback()
 config._main_script_path = sys.argv[1]

@@ -23,7 +23,7 @@ from tests.waiting import wait_for
 
 distributed = pytest.importorskip("distributed")
 
-DASK = "from tests.server.offline import stay_on_loopback as stay; stay(); from dask.__main__ import main; main()"
+DASK = "from tests.ui.server.offline import stay_on_loopback as stay; stay(); from dask.__main__ import main; main()"
 
 
 @pytest.fixture(scope="module")
