@@ -1,32 +1,104 @@
 """The shipped models' scores on the public test splits: `python -m benchmarks.accuracy [MODEL...]`.
 
-Each picture goes through what `epith segment --mpp` runs, and its mask is read back from the file.
+Each picture goes through what `epith segment` runs, and its mask is read back from the file.
 """
 
 import argparse
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
+import cv2
+import numpy as np
+
+from benchmarks.magnification import shown_at
+from epith_core.geometry import Size
+from epith_core.inference.predict import cached_model, predict
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import read_mask
+from epith_core.masks.mask import is_epithelium, is_known
 from epith_core.masks.metrics import Confusion, confusion
+from epith_core.masks.raster import Raster
 from epith_core.networks.shipped import SHIPPED_MODELS
 from epith_core.training.folders import data_folder, read_folder
-from epith_core.training.scoring import mean_of, shares_marked, values_of
+from epith_core.training.samples import Sample
+from epith_core.training.scoring import mean_of, shares_marked
 from epith_core.workspace.segmenting import SegmentOptions, model_file, segment_file
 
 SETS = ("squamous", "skin-pas", "colon-ebhi", "colon-glas", "lung-wsss4luad")
+KINDS = {"squamous": "squamous", "skin-pas": "squamous", "colon-ebhi": "glandular", "colon-glas": "glandular"}
+LEAST_EPITHELIUM = 0.02
+INKS = ((0.25, 0.3, 0.85), (0.2, 0.6, 0.3), (0.85, 0.2, 0.25), (0.16, 0.15, 0.16))
+"""The share of red, green and blue that a blue, a green, a red and a black pen let through."""
 
 
-def segment_and_compare(folder: Path, model: Path, scale_error: float = 1.0) -> dict[str, Confusion]:
-    results = {}
+def segmented(pixels: np.ndarray | Path, truth: Raster, model: Path, microns_per_pixel: float | None) -> Confusion:
     with tempfile.TemporaryDirectory() as out:
-        for name, sample in read_folder(folder).items():
-            options = SegmentOptions(model, Path(out), sample.microns_per_pixel * scale_error)
-            written = segment_file(folder / "images" / name, Path(name).stem, options).mask_file
-            results[name] = confusion(read_mask(written, MaskGrid(sample.mask.size, 1)), sample.mask)
-    return results
+        path = pixels if isinstance(pixels, Path) else Path(out, "picture.png")
+        if not isinstance(pixels, Path):
+            cv2.imwrite(path, pixels[..., ::-1])
+        written = segment_file(path, "a", SegmentOptions(model, Path(out), microns_per_pixel)).mask_file
+        return confusion(read_mask(written, MaskGrid(truth.size, 1)), truth)
+
+
+def without_scale(sample: Sample, model: Path, microns_per_pixel: float | None) -> Confusion:
+    """The picture is first resampled to that scale, if one is named."""
+    pixels = shown_at(sample, microns_per_pixel or sample.microns_per_pixel)
+    flags = cv2.resize(sample.mask.read(), Size(*pixels.shape[1::-1]), interpolation=cv2.INTER_NEAREST_EXACT)
+    return segmented(pixels, Raster.from_array(flags), model, None)
+
+
+def inked(sample: Sample, model: Path) -> Iterator[Confusion]:
+    """With a pen's stroke, a quarter of the picture wide, across it."""
+    pixels = shown_at(sample, sample.microns_per_pixel)
+    rows, columns = np.indices(pixels.shape[:2])
+    distance = np.abs(rows / len(pixels) - 0.4 - 0.2 * columns / pixels.shape[1])
+    cover = ((0.15 - distance) / 0.05).clip(0, 1)[..., None]
+    for ink in INKS:
+        yield segmented(
+            (pixels * np.array(ink) ** cover).astype(np.uint8), sample.mask, model, sample.microns_per_pixel
+        )
+
+
+def squamous_share(sample: Sample, model: Path) -> float:
+    """Of the true epithelium, the share that the second output calls squamous."""
+    with sample.open_image() as image:
+        squamous = predict(image, cached_model(model), sample.microns_per_pixel).squamous
+    flags = sample.mask.read()
+    return float((squamous.read(sample.mask.size.box)[is_epithelium(flags) & is_known(flags)] >= 128).mean())
+
+
+def epithelium_share(sample: Sample) -> float:
+    flags = sample.mask.read()
+    return float(is_epithelium(flags)[is_known(flags)].mean())
+
+
+def report(model_name: str, set_name: str, folder: Path, most: int | None) -> None:
+    model, samples = model_file(model_name), read_folder(folder)
+    shares = {name: epithelium_share(each) for name, each in samples.items()}
+    scored = [name for name, share in shares.items() if share > LEAST_EPITHELIUM]
+    scored, empty = scored[:: -(-len(scored) // (most or len(scored)))], [name for name in shares if not shares[name]]
+
+    def as_it_is(names: list[str]) -> list[Confusion]:
+        return [segmented(folder / "images" / n, samples[n].mask, model, samples[n].microns_per_pixel) for n in names]
+
+    def row(what: str, figure: str) -> None:
+        print(f"| {model_name} | {set_name} | {what} | {figure} |", flush=True)
+
+    results = as_it_is(scored)
+    row(f"Jaccard, Dice ({len(scored)})", f"{mean_of('jaccard', results):.3f}, {mean_of('dice', results):.3f}")
+    if set_name == "squamous":
+        for look, scale in (("as it is", None), ("at ×40", 0.25), ("at ×5", 2.0)):
+            results = [without_scale(samples[name], model, scale) for name in scored]
+            row(f"Jaccard with no scale, {look}", f"{mean_of('jaccard', results):.3f}")
+    if empty:
+        row(f"Marked with no epithelium, worst ({len(empty)})", f"{max(shares_marked(as_it_is(empty))):.1%}")
+        marked = shares_marked(each for name in empty for each in inked(samples[name], model))
+        row(f"The same under ink ({len(marked)})", f"{max(marked):.1%}")
+    if set_name in KINDS and cached_model(model).card.tells_kinds:
+        share = fmean(squamous_share(samples[name], model) for name in scored[:: -(-len(scored) // 12)])
+        row(f"Called {KINDS[set_name]}", f"{share if KINDS[set_name] == 'squamous' else 1 - share:.1%}")
 
 
 def main() -> None:
@@ -34,24 +106,12 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=list(SHIPPED_MODELS))
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--split", default="test")
-    parser.add_argument("--each", action="store_true", help="also list every picture's Jaccard")
+    parser.add_argument("--most", type=int, help="pictures of each set")
     arguments = parser.parse_args()
-    print("| Model | Set | Scale stated | Pictures | Jaccard | Dice | Marked where there is none: mean, worst |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Model | Set | Figure (pictures) | |\n|---|---|---|---|")
     for model in arguments.models:
         for name in arguments.sets:
-            for error in (1, 0.5, 2) if name == "squamous" else (1,):
-                by_picture = segment_and_compare(data_folder() / name / arguments.split, model_file(model), error)
-                results = list(by_picture.values())
-                marked = shares_marked(results)
-                print(
-                    f"| {model} | {name} | ×{error:g} | {len(values_of('jaccard', results))} "
-                    f"| {mean_of('jaccard', results):.3f} | {mean_of('dice', results):.3f} "
-                    f"| {f'{fmean(marked):.1%}, {max(marked):.1%} of {len(marked)}' if marked else ''} |",
-                    flush=True,
-                )
-                if arguments.each:
-                    print(*(f"{picture} {each.scores()['jaccard']}" for picture, each in by_picture.items()), sep="\n")
+            report(model, name, data_folder() / name / arguments.split, arguments.most)
 
 
 if __name__ == "__main__":

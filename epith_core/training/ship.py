@@ -59,7 +59,7 @@ _INHERITED = (("branches.0.convs", 0), *RECIPES["epithnet-mc"].rate_factors)
 STAGES = {
     "accurate": (
         Stage(1300, _ACCURATE, holds_out=True),
-        Stage(1200, replace(_ACCURATE, learning_rate=6e-5)),
+        Stage(1100, replace(_ACCURATE, learning_rate=6e-5)),
     ),
     "compact": (
         Stage(2101, _recipe("compact"), holds_out=True),

@@ -15,7 +15,7 @@ def glands(data):
     return cv2.imread(data / "colon-glas/train/images/train_10.jpg", cv2.IMREAD_COLOR_RGB)
 
 
-@pytest.mark.parametrize("truth", [0.2, 0.5, 1.0, 2.0, 3.0])
+@pytest.mark.parametrize("truth", [0.2, 0.5, 1.0, 2.0, 5.0])
 @pytest.mark.parametrize("expected", [None, 0.1, 8.0])
 def test_the_estimate_is_near_the_truth_whatever_was_expected(glands, truth, expected):
     factor = GLANDS_MICRONS / truth
