@@ -11,7 +11,7 @@ from epith_core.ui.models.training_curves import curves
 from epith_core.ui.models.training_form import training_form
 from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.workspace.models import current_model, list_models
-from epith_core.workspace.predictions.model_speeds import queue_timing
+from epith_core.workspace.predictions.model_speeds import queue_first_timing
 
 outlines, grades = st.tabs(["Outlines", "CIN grades"], on_change="rerun")
 if grades.open:
@@ -23,7 +23,7 @@ with outlines:
     current, models = current_model(workspace()), list_models(workspace())
     names = [model.name for model in models]
     training_form(current)
-    queue_timing(workspace())
+    queue_first_timing(workspace())
     job_panel("train", "predict", "time-models", details=curves, refresh_seconds=2)
 
     # A model that has just been trained or imported is the one to look at.

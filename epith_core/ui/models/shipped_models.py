@@ -5,7 +5,7 @@ import streamlit as st
 from epith_core.networks.shipped import PURPOSES
 from epith_core.ui.context import workspace
 from epith_core.workspace.models import find_model
-from epith_core.workspace.predictions.model_speeds import seconds_per_cm2
+from epith_core.workspace.predictions.model_speeds import queue_timing, seconds_per_cm2
 
 
 def shipped_models_table() -> None:
@@ -18,6 +18,14 @@ def shipped_models_table() -> None:
         for name, purpose in PURPOSES.items()
     ]
     st.table(rows, border="horizontal", hide_index=True)
+    st.button(
+        "Time them again",
+        type="tertiary",
+        icon=":material/timer:",
+        help="The times come out too long if the computer was busy with other work.",
+        on_click=queue_timing,
+        args=(workspace(),),
+    )
 
 
 def _duration(seconds: float | None) -> str:

@@ -76,8 +76,8 @@ def test_what_is_left_out_is_listed_and_clutter_is_not(lab, epith, stored):
         (lab.folder / name).write_bytes(b"x")
     lines = epith("import", lab.folder).splitlines()
     assert [each.name for each in stored()] == ["a.png", "a.tif", "S1-GT.png"]
-    assert [("notes.docx" in line, "b_mask.png was left out" in line) for line in lines[:-1]] == [(1, 0), (0, 1)]
-    assert "Thumbs" not in lines[0]
+    assert [("notes.docx" in line, "b_mask.png was left out" in line) for line in lines[:2]] == [(1, 0), (0, 1)]
+    assert not any(clutter in line for line in lines for clutter in ("DS_Store", "Thumbs", "._a"))
 
 
 def test_one_bad_file_does_not_stop_the_batch_and_leaves_nothing(lab, epith, stored, truths, workspace):
