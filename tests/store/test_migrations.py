@@ -1,5 +1,6 @@
 import json
 import shutil
+import sqlite3
 import zipfile
 from contextlib import closing
 
@@ -13,9 +14,10 @@ from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
 from epith_core.store.database import Database
 from epith_core.store.sqlite import sqlite_url
-from epith_core.store.tables import Image, StoredPrediction, Table
+from epith_core.store.tables import Image, Job, StoredPrediction, Table, Version
 from epith_core.workspace.backup import restore
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.models import current_model
 from tests.store.contents import all_files, all_rows, fill
 from tests.store.record_release import RELEASED, describe
 
@@ -82,6 +84,26 @@ def test_scales_of_the_first_schema_claim_no_origin_that_it_did_not_record(works
             ("assumed", False),
         ]
         assert session.scalars(select(StoredPrediction.scale_origin)).all() == ["unrecorded"]
+
+
+def test_an_own_model_named_as_a_newly_shipped_one_stays_in_use_under_a_free_name(tmp_path):
+    with zipfile.ZipFile(RELEASED / "0001.zip") as archive:
+        archive.extractall(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "epith.db")) as old, old:
+        for statement in (
+            "INSERT INTO models (content_hash, name, created_at) VALUES ('ab', 'accurate', '2026-01-01')",
+            "INSERT INTO models (content_hash, name, created_at) VALUES ('cd', 'accurate-2', '2026-01-02')",
+            "INSERT OR REPLACE INTO settings VALUES ('current_model', 'accurate')",
+            "UPDATE predictions SET model_name = 'accurate'",
+            "UPDATE versions SET origin_model_name = 'accurate'",
+            """UPDATE jobs SET parameters = '{"request": {"name": "mine", "baseline": "accurate"}}'""",
+        ):
+            assert old.execute(statement).rowcount
+    with closing(Workspace.open(tmp_path)) as opened, opened.database.read() as session:
+        assert (current_model(opened).name, current_model(opened).content_hash) == ("accurate-3", "ab")
+        for column in (StoredPrediction.model_name, Version.origin_model_name):
+            assert set(session.scalars(select(column))) == {"accurate-3"}
+        assert session.scalar(select(Job.parameters)) == {"request": {"name": "mine", "baseline": "accurate-3"}}
 
 
 def test_an_upgrade_saves_the_database_first_and_a_rebuilt_table_keeps_its_children(workspace, next_release):
