@@ -29,7 +29,7 @@ SCREENS = {
     "Metrics": [".js-plotly-plot .box", "[data-testid=stDataFrame] canvas", IDLE],
     "Models": ["[class*=st-key-baseline] input", IDLE],
     "Export": ["[data-testid=stHeading]", "[data-testid=stDownloadButton]", IDLE],
-    "Review": [READY, IDLE],
+    "Review": [READY, "[data-details=current]", IDLE],
     "Images": ["img[src*=thumbnail]", IDLE],
 }
 NEW_OUTLINE_SHOWN = """name => {
@@ -38,7 +38,7 @@ NEW_OUTLINE_SHOWN = """name => {
   return title?.innerText.includes(name) && /outlines=\\d+-None/.test(picture.src) && picture.complete;
 }"""
 THRESHOLD_SHOWN = """percent =>
-  Math.round(100 * document.querySelector(".epith-viewer").viewer.data.shown.threshold) === percent"""
+  Math.round(100 * document.querySelector(".epith-viewer").viewer.current.shown.threshold) === percent"""
 
 
 def wait_for(page: Page, *selectors: str) -> None:
@@ -105,6 +105,7 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
             page.get_by_role("slider", name="Threshold").press("ArrowRight")
             page.wait_for_function(THRESHOLD_SHOWN, arg=50 + step)
     for image_id in ids[1:]:
+        wait_for(page, "[data-details=current]", IDLE)
         with watch.timing("Measure tab", "[class*=st-key-measure-click]", IDLE):
             watch.click("[role=tab]", "Measure")
         watch.click("[role=tab]", "Outline")
@@ -112,6 +113,7 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
         page.mouse.click(500, 400)
         page.keyboard.press("b")
         page.mouse.click(500, 400)
+        wait_for(page, f"{READY}[data-seen=all]")
         with watch.timing("Approve and next", f"{READY}[data-image='{image_id}']"):
             page.keyboard.press("Enter")
 

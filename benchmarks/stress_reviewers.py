@@ -1,6 +1,5 @@
 """Simulated reviewers, who draw over HTTP and can tell afterwards whether each stroke is there."""
 
-import json
 import random
 import threading
 import time
@@ -27,11 +26,12 @@ COLUMNS, CELL_COUNT = PICTURE.width // CELL.width, PICTURE.area // CELL.area
 
 @dataclass
 class Reviewer:
-    """Draws as the viewer does: a gesture, then the overlay's tile; an unanswered gesture is sent again."""
+    """Draws as the viewer does: each answer brings the new outline, and an unanswered command is sent again."""
 
     name: str
     image: Image
     prediction_id: int | None = None
+    revision: str = "blank"
     save_ms: list[float] = field(default_factory=list)
     """One for each acknowledged stroke."""
     unanswered: int = 0
@@ -39,18 +39,17 @@ class Reviewer:
 
     def draw(self, url: str, pause_seconds: float, stop: threading.Event) -> None:
         shown = {"image_id": self.image.id, "content_hash": self.image.content_hash, "reviewer": self.name}
-        query = {"shown": json.dumps(shown | {"prediction_id": self.prediction_id})}
+        shown |= {"prediction_id": self.prediction_id}
         chance, step = random.Random(self.name), self.image.mask_downsample
-        with http_client(url, params=query) as client:
+        with http_client(url) as client:
             while not stop.wait(chance.uniform(0, 2 * pause_seconds)) and (number := len(self.save_ms)) < CELL_COUNT:
-                points = stroke_points(number)
-                gesture = {"tool": "brush", "id": f"{self.name}-{number}", "radius": 3 * step}
+                command = {"kind": "brush", "points": (stroke_points(number) * step).tolist(), "radius": 3 * step}
+                sent = {"id": f"{self.name}-{number}", "shown": shown, "revision": self.revision, "command": command}
                 try:
                     started = time.perf_counter()
-                    client.post("/gestures", json=gesture | {"points": (points * step).tolist()}).raise_for_status()
+                    answer = client.post("/commands?level=0", json=sent).raise_for_status().json()
                     self.save_ms.append((time.perf_counter() - started) * 1000)
-                    column, row = points[0].astype(int) // 512
-                    client.get(f"/layers/truth/0,{column},{row}.png").raise_for_status()
+                    self.revision = answer["after"]
                 except httpx.TransportError:
                     self.unanswered += 1
                 except httpx.HTTPStatusError as error:

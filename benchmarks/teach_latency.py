@@ -27,8 +27,6 @@ STOPWATCH = """(ready) => {
   window.stopwatch = new Promise((resolve) => addEventListener("pointerup", async () => {
     const frame = () => new Promise(requestAnimationFrame);
     do await frame(); while (root.dataset.saved !== "yes");
-    // The answer outdates the preview's tiles on the next drawing.
-    root.viewer.overlay.draw();
     while (!root.matches(ready)) await frame();
     resolve(performance.now() - lastInput);
   }, { once: true, capture: true }));

@@ -29,12 +29,16 @@ NOTE_INPUT = """for (const type of ["keydown", "pointerup"]) {
   addEventListener(type, (event) => (window.lastInput = event.timeStamp), true);
 }"""
 STOPWATCH = """(ready) => {
-  const state = ({ viewer }) => viewer.query() + viewer.draft.revision;
+  const state = ({ viewer: { current } }) => `${current.id} ${current.state?.outline.revision}`;
   const root = document.querySelector(".epith-viewer"), before = state(root), deadline = performance.now() + 20_000;
   window.stopwatch = (async () => {
-    while (state(root) === before || !root.matches(ready)) {
-      if ((await new Promise(requestAnimationFrame)) > deadline) throw new Error("Nothing changed on screen.");
-    }
+    // A task queued from a frame's callback runs once that frame has been drawn.
+    const drawn = () => new Promise((resolve) => requestAnimationFrame(() => {
+      const { port1, port2 } = new MessageChannel(), isDone = () => state(root) !== before && root.matches(ready);
+      port1.onmessage = () => resolve(isDone());
+      port2.postMessage(null);
+    }));
+    while (!(await drawn())) if (performance.now() > deadline) throw new Error("Nothing changed on screen.");
     return performance.now() - lastInput;
   })();
 }"""
@@ -64,9 +68,9 @@ def fill(workspace: Workspace) -> list[Image]:
     return images
 
 
-def timed_key(review: ReviewPage, key: str) -> float:
+def timed_key(review: ReviewPage, key: str, ready: str = READY) -> float:
     """Milliseconds from a key to every tile and outline of what it asks for."""
-    review.page.evaluate(STOPWATCH, READY)
+    review.ready().page.evaluate(STOPWATCH, ready)
     review.press(key)
     return review.page.evaluate("stopwatch")
 
@@ -97,7 +101,7 @@ def slide(review: ReviewPage, workspace: Workspace, image: Image, busy_with: Ima
     report("  opened by its address in a new page", [review.page.evaluate("performance.now()")])
     review.press("b")
     report("  stroke at overview", timed_strokes(review))
-    review.press(*["Control+z"] * (STROKES - 1))
+    review.ready().press(*["Control+z"] * (STROKES - 1))
     view = *on_epithelium(workspace, image), image.microns_per_pixel
     for motion in ("pan", "zoom"):
         review.show(*view)
@@ -119,12 +123,21 @@ def slide(review: ReviewPage, workspace: Workspace, image: Image, busy_with: Ima
 
 
 def pictures(review: ReviewPage, images: list[Image]) -> None:
-    for label, key in (("next picture", "n"), ("approve and next", "Enter")):
+    # The next picture does not wait for the approval to be saved.
+    shown = ".epith-viewer[data-tiles=ready][data-overlays=ready]"
+    for label, key, pause_ms in (
+        ("next picture", "n", 1000),
+        ("approve and next", "Enter", 1000),
+        ("next picture, as soon as keys count", "n", 0),
+    ):
         times = []
-        for _ in images[1::2]:
-            review.page.wait_for_timeout(1000)
-            times.append(timed_key(review, key))
+        review.open(images[0].id)
+        for _ in images[1:]:
+            review.page.wait_for_timeout(pause_ms)
+            times.append(timed_key(review, key, shown))
         report(label, times)
+    review.ready().press("b")
+    report("stroke", timed_strokes(review))
 
 
 def uploads(review: ReviewPage, workspace: Workspace) -> None:

@@ -24,6 +24,7 @@ class Database:
         self.engine = sqlite_engine(self._file) if self.is_sqlite else _postgresql_engine(url)
         # SQLite's own wait sleeps and retries, which starves some threads for seconds.
         self._writing_thread = threading.Lock()
+        self._open = threading.local()
         # Before 3.51.3, a checkpoint of the write-ahead log can lose another process's simultaneous commit.
         self._writing_process = (
             FileLock(f"{self._file}-lock", timeout=BUSY_TIMEOUT_SECONDS, poll_interval=WRITERS_POLL_SECONDS)
@@ -34,15 +35,26 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A consistent view. On SQLite it can hold up writers, so keep it short."""
+        if (open_write := getattr(self._open, "write", None)) is not None:
+            yield open_write
+            return
         with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """Committed on leaving, or rolled back on an error. Do not open another transaction inside it."""
+        """Committed on leaving, or rolled back on an error. What this thread reads or writes meanwhile joins it."""
+        if (open_write := getattr(self._open, "write", None)) is not None:
+            yield open_write
+            open_write.flush()
+            return
         lock = f"SELECT pg_advisory_xact_lock({WRITERS_LOCK_KEY})"
         with self._turn_to_write(), self._transaction("BEGIN IMMEDIATE", lock) as session:
-            yield session
+            self._open.write = session
+            try:
+                yield session
+            finally:
+                self._open.write = None
 
     @contextmanager
     def write_ahead_log(self) -> Iterator[None]:

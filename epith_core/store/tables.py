@@ -66,7 +66,7 @@ class Image(Table):
     mask_downsample: Mapped[int]
     imported_at: Mapped[Timestamp]
     truth_version_id: Mapped[int | None]
-    """The latest of its versions."""
+    """The latest of its versions that was not taken back."""
     grade: Mapped[str | None]
     """The worst of the latest grades of the whole and of its pieces."""
 
@@ -167,6 +167,8 @@ class Version(HasOrigin, Table):
     epithelium_pixels: Mapped[Count]
     changed_pixels: Mapped[Count]
     """Against the mask that its draft started from."""
+    withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its author took the approval back. It stays in the history."""
 
 
 class Draft(HasOrigin, Table):
@@ -184,6 +186,10 @@ class Draft(HasOrigin, Table):
     edit_count: Mapped[int] = mapped_column(default=0)
     revision: Mapped[int] = mapped_column(default=0)
     updated_at: Mapped[Timestamp]
+    awaits_prediction: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It was begun while the image was being outlined, and that outline is to go beneath its strokes."""
+    approved_version_id: Mapped[int | None]
+    """An approved draft is no longer anyone's work. It is kept a while, in case the approval is taken back."""
 
 
 class Edit(HasOrigin, Table):
@@ -197,6 +203,8 @@ class Edit(HasOrigin, Table):
     position: Mapped[int]
     tool: Mapped[str]
     restarts: Mapped[bool]
+    sheet: Mapped[str | None]
+    """Shared by the edits of one sitting at Draw shapes."""
 
 
 class EditChunk(Table):
@@ -210,13 +218,19 @@ class EditChunk(Table):
     data: Mapped[bytes | None]
 
 
-class AppliedGesture(Table):
-    """The ids of gestures already carried out, so that a repeat does nothing, even after approval."""
+class AppliedCommand(Table):
+    """A command from the Review screen that has been carried out, so that a repeat does nothing."""
 
-    __tablename__ = "gestures"
+    __tablename__ = "commands"
 
     image_id: Mapped[int] = _belongs_to("images.id", primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
+    reviewer: Mapped[str]
+    kind: Mapped[str]
+    revision: Mapped[str | None]
+    """Of the reviewer's outline afterwards, if the command was about that."""
+    version_id: Mapped[int | None]
+    """The version that it made."""
 
 
 class LoggedScore(Table):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import ColumnElement, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from epith_core.geometry import Box
@@ -14,13 +14,19 @@ ORIGIN_COLUMNS = ("origin", "origin_model_hash", "origin_model_name")
 
 
 def push_edit(
-    session: Session, draft: Draft, tool: str, replaced: Mapping[ChunkKey, bytes | None], *, restarts: bool
+    session: Session,
+    draft: Draft,
+    tool: str,
+    replaced: Mapping[ChunkKey, bytes | None],
+    *,
+    restarts: bool,
+    sheet: str | None,
 ) -> None:
     """Record an edit in place of any that were undone. Call it before the draft's origin changes."""
     if draft.edit_count > draft.position:
         session.execute(delete(Edit).where(Edit.draft_id == draft.id, Edit.position >= draft.position))
     origin = {column: getattr(draft, column) for column in ORIGIN_COLUMNS}
-    edit = Edit(draft_id=draft.id, position=draft.position, tool=tool, restarts=restarts, **origin)
+    edit = Edit(draft_id=draft.id, position=draft.position, tool=tool, restarts=restarts, sheet=sheet, **origin)
     session.add(edit)
     session.flush()
     _keep_chunks(session, edit, replaced)
@@ -51,9 +57,24 @@ def step(session: Session, draft: Draft, direction: int) -> Box | None:
 
 def starting_point(session: Session, draft: Draft, current: Raster) -> Raster:
     """The draft as it was when it began, or was last started afresh."""
+    return _rewound(session, draft, current, to_after=Edit.restarts.is_(True))
+
+
+def before_sheet(session: Session, draft: Draft, current: Raster, sheet: str) -> Raster:
+    """The draft without its latest edits, as far back as they are all of that sheet."""
+    return _rewound(session, draft, current, to_after=Edit.sheet.is_distinct_from(sheet))
+
+
+def last_tool(session: Session, draft: Draft) -> str | None:
+    """Of the edit that undo would take back."""
+    return session.scalar(select(Edit.tool).filter_by(draft_id=draft.id, position=draft.position - 1))
+
+
+def _rewound(session: Session, draft: Draft, current: Raster, *, to_after: ColumnElement[bool]) -> Raster:
+    """The draft just after the last such edit, or else as it began."""
     applied = (Edit.draft_id == draft.id, Edit.position < draft.position)
-    restart = session.scalar(select(func.coalesce(func.max(Edit.position), -1)).where(*applied, Edit.restarts))
-    since = select(EditChunk.x, EditChunk.y, EditChunk.data).join(Edit).where(*applied, Edit.position > restart)
+    last_kept = session.scalar(select(func.coalesce(func.max(Edit.position), -1)).where(*applied, to_after))
+    since = select(EditChunk.x, EditChunk.y, EditChunk.data).join(Edit).where(*applied, Edit.position > last_kept)
     start = current.copy()
     for x, y, data in session.execute(since.order_by(Edit.position.desc())):
         if data is None:

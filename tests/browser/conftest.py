@@ -1,8 +1,13 @@
+import os
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from epith_core.workspace.home import Workspace
-from tests.browser.server import LAPTOP, Server, launch_chromium
+from epith_core.workspace.readings.people import REVIEWER_SETTING
+from tests.browser.review_page import ReviewPage
+from tests.browser.server import LAPTOP, Server, launch_chromium, launch_firefox
 
 expect.set_options(timeout=60_000)
 
@@ -10,7 +15,9 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        yield (
+            launch_firefox(playwright) if os.environ.get("EPITH_BROWSER") == "firefox" else launch_chromium(playwright)
+        )
 
 
 @pytest.fixture
@@ -38,6 +45,28 @@ def served_workspace(server):
     opened = Workspace.open(server.home)
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="package")
+def review_server(tmp_path_factory):
+    """One app, under a base path, for every test that brings its own images to Review."""
+    with Server(tmp_path_factory.mktemp("app") / "home", base_path="lab/epithelium") as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def lab(review_server):
+    with closing(Workspace.open(review_server.home)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def review(page, review_server, lab):
+    lab.save_setting(REVIEWER_SETTING, "reviewer-a")
+    page.on("dialog", lambda dialog: dialog.accept())
+    yield ReviewPage(page, review_server)
+    if review_server.process.poll() is not None:
+        review_server.start()
 
 
 def _is_foreign(url):

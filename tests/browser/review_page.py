@@ -1,15 +1,19 @@
 """Driving the Review screen as a reviewer would, in image pixels."""
 
+import math
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
 from tests.waiting import wait_for
 
-READY = ".epith-viewer[data-tiles=ready][data-overlays=ready][data-saved=yes]"
+READY = ".epith-viewer[data-tiles=ready][data-overlays=ready]:is([data-saved=yes], [data-saved=asking])"
+COMMANDS = re.compile("/epith/commands")
 ON_SCREEN = """(root, points) => {
   const { stage } = root.viewer, { left, top } = stage.node.getBoundingClientRect();
-  const pixel = ([x, y]) => stage.viewport.imageToViewerElementCoordinates(new OpenSeadragon.Point(x, y));
+  const fraction = ([x, y]) => new OpenSeadragon.Point(x, y).divide(stage.image.width);
+  const pixel = (point) => stage.viewport.pixelFromPoint(fraction(point), true);
   return points.map(pixel).map(({ x, y }) => [left + x, top + y]);
 }"""
 OVERLAY_COLOUR = """(root, [x, y]) => {
@@ -22,22 +26,42 @@ class ReviewPage:
     def __init__(self, page, server):
         self.page, self.server = page, server
         self.viewer = page.locator(".epith-viewer")
-        self.canvas = page.locator(".st-key-shapes-canvas canvas.upper-canvas")
+        self.canvas = page.locator(".ev-sheet canvas.upper-canvas")
+        self.note = page.get_by_role("textbox", name="Note")
+        self.question = page.locator(".ev-question")
+        self.too_soon = page.locator(".ev-notice-too-soon")
+        self.saved = page.locator(".ev-saved")
 
     def open(self, image_id, query=""):
         self.page.goto(f"{self.server.url}/review?image={image_id}{query}")
         return self.ready(image_id)
 
     def ready(self, image_id=None):
-        """Everything is saved, and on screen."""
+        """Everything is saved, and has been on screen long enough to be seen."""
         self.page.evaluate("new Promise(requestAnimationFrame)")
-        selector = READY + (f"[data-image='{image_id}']" if image_id else "")
+        return self._matching(READY, image_id)
+
+    def seen(self, image_id=None):
+        """As `ready`, but commands may be waiting."""
+        return self._matching(".epith-viewer", image_id)
+
+    def _matching(self, selector, image_id):
+        selector += "[data-seen=all]" + (f"[data-image='{image_id}']" if image_id else "")
         self.page.wait_for_function("selector => !!document.querySelector(selector)", arg=selector)
         return self
 
     def idle(self):
-        """The page has run, and is not running."""
+        """Streamlit has drawn the details of this image, and is not running."""
+        expect(self.page.locator(".epith-panel")).to_have_attribute("data-details", "current")
         expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        return self
+
+    @contextmanager
+    def withholding(self, addresses):
+        """Requests for them fail meanwhile."""
+        self.page.route(addresses, lambda route: route.abort())
+        yield
+        self.page.unroute(addresses)
 
     def until(self, condition):
         """Unlike sleeping, waiting on the page lets Playwright answer the browser."""
@@ -85,27 +109,22 @@ class ReviewPage:
             mouse.move(*point)
         mouse.up()
 
-    def open_shapes(self):
-        """Returns the function from image pixels to the screen, while the canvas is open."""
-        view, size = self.viewer.evaluate("({ viewer }) => [viewer.stage.visibleBox(), viewer.data.image]")
-        left, top, right = max(0, view[0] // 1), max(0, view[1] // 1), min(size["width"], -(-view[2] // 1))
+    def open_shapes(self, *choices):
         self.press("s")
         expect(self.canvas).to_be_visible()
-        expect(self.viewer).to_be_hidden()
-        self.idle()
-
-        def place(*points):
-            frame = self.canvas.bounding_box()
-            scale = frame["width"] / (right - left)
-            return [(frame["x"] + (x - left) * scale, frame["y"] + (y - top) * scale) for x, y in points]
-
-        return place
+        for name in choices:
+            self.choose_shape(name)
+        return self
 
     def choose_shape(self, name):
-        """Once the canvas has taken the choice on."""
-        self.page.locator(".st-key-shapes-bar").get_by_text(name, exact=True).click()
-        expect(self.page.locator(".st-key-shapes-bar")).to_contain_text(SHAPE_HINTS[name])
-        self.idle()
+        choice = self.page.locator(".ev-options").get_by_role("button", name=name, exact=True)
+        choice.click()
+        expect(choice).to_have_attribute("aria-pressed", "true")
 
+    def click(self, *points):
+        for point in self.on_screen(*points):
+            self.page.mouse.click(*point)
 
-SHAPE_HINTS = {"Lasso": "Draw around", "Polygon": "each corner", "Rectangle": "corner to corner", "Erase": "to erase"}
+    def circle(self, x, y, radius):
+        angles = [math.tau * step / 24 for step in range(25)]
+        self.stroke(*((x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles))

@@ -23,6 +23,12 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=executable, args=QUIET_CHROMIUM)
 
 
+def launch_firefox(playwright):
+    """The system's Firefox, over WebDriver BiDi."""
+    executable = shutil.which("firefox") or shutil.which("firefox-esr")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=executable)
+
+
 class Server:
     def __init__(self, home, *, base_path="", environment=None, command=None):
         with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -6,23 +6,22 @@ from epith_core.workspace.grading.measuring import outlined
 from epith_core.workspace.grading.pieces import ruled_pieces
 from epith_core.workspace.images.library import get_image
 from epith_core.workspace.readings.grade_log import grade_history
-from tests.browser.review_page import ReviewPage
 from tests.grading.library import add_graded_cases, add_strip
 from tests.grading.strips import Strip
 
 
-def test_a_reviewer_sees_the_votes_rules_on_a_strip_and_grades_it(page, server, served_workspace):
-    add_graded_cases(served_workspace, 20)
-    train_grader(served_workspace)
-    image = add_strip(served_workspace, Strip(thickness=110, grade=Grade.CIN3), "new.png")
-    (piece,) = ruled_pieces(served_workspace, outlined(served_workspace, image))
+def test_a_reviewer_sees_the_votes_rules_on_a_strip_and_grades_it(review, page, lab):
+    add_graded_cases(lab, 20)
+    train_grader(lab)
+    image = add_strip(lab, Strip(thickness=110, grade=Grade.CIN3), "new.png")
+    (piece,) = ruled_pieces(lab, outlined(lab, image))
 
-    review = ReviewPage(page, server).open(image.id)
+    review.open(image.id)
     page.get_by_role("tab", name="Measure").click()
     expect(page.get_by_text("Suggested: CIN3")).to_contain_text("10 CIN3")
     expect(page.get_by_text("110 µm thick")).to_contain_text("in 10 segments")
     review.idle()
-    assert get_image(served_workspace, image.id).grade is None
+    assert get_image(lab, image.id).grade is None
 
     review.stroke(piece.segments[3].point_at(0.7))
     expect(page.get_by_text("110 µm thick")).to_contain_text("in 9 segments")
@@ -30,10 +29,9 @@ def test_a_reviewer_sees_the_votes_rules_on_a_strip_and_grades_it(page, server, 
     expect(page.get_by_text("A reviewer chose the base")).to_be_visible()
     review.idle()
     review.button("CIN2").click()
-    expect(review.button("CIN2")).to_have_attribute("kind", "primary")
-    assert [(each.grade, each.suggestion_shown) for each in grade_history(served_workspace, image.id)] == [
-        (Grade.CIN2, Grade.CIN3)
-    ]
-    (ruled,) = ruled_pieces(served_workspace, outlined(served_workspace, image))
+    expect(review.button("CIN2")).to_have_attribute("aria-pressed", "true")
+    review.ready()
+    assert [(each.grade, each.suggestion_shown) for each in grade_history(lab, image.id)] == [(Grade.CIN2, Grade.CIN3)]
+    (ruled,) = ruled_pieces(lab, outlined(lab, image))
     assert [segment.number for segment in ruled.counted] == [1, 2, 3, *range(5, 11)]
     assert ruled.segments[0].point_at(0) == piece.segments[0].point_at(1)

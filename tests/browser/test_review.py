@@ -1,41 +1,29 @@
-"""The Review screen, under a base path. Each test brings its own images."""
+"""The Review screen's tools and views. Each test brings its own images."""
 
-import json
 import re
-from dataclasses import asdict, replace
 
-import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from epith_core.geometry import Box
 from epith_core.masks.mask import UNREVIEWED
-from epith_core.workspace.images.library import delete_image
-from epith_core.workspace.readings.grade_log import grade_history
-from epith_core.workspace.readings.people import REVIEWER_SETTING
+from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL
+from epith_core.workspace.images.library import delete_image, get_image
+from epith_core.workspace.models import current_model, find_model
+from epith_core.workspace.predictions.cached import find_prediction, predicted_mask
 from epith_core.workspace.readings.truth import version_mask, versions
-from epith_core.workspace.review.approving import approve
+from epith_core.workspace.review.approving import Approve
 from epith_core.workspace.review.gestures import Brush
-from epith_core.workspace.review.scene import Scene
-from tests.browser.review_page import ReviewPage
-from tests.browser.server import Server
-from tests.review.scenes import SURE, UNSURE, boxes, distances, drawn, picture_scene, slide_scene
+from tests.review.scenes import SURE, UNSURE, boxes, distances, drawn, picture_scene, send, showing, slide_scene
 
 PREDICTED = boxes(SURE, UNSURE)
-GESTURES = re.compile("/gestures")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("app") / "home", base_path="lab/epithelium") as running:
-        yield running
-
-
-@pytest.fixture
-def review(page, server, served_workspace):
-    served_workspace.save_setting(REVIEWER_SETTING, "reviewer-a")
-    return ReviewPage(page, server)
+PEN_ERASER = """(root, [x, y]) => {
+  const pen = { pointerType: "pen", pointerId: 1, isPrimary: true, clientX: x, clientY: y, bubbles: true, button: 5 };
+  const target = document.elementFromPoint(x, y);
+  target.dispatchEvent(new PointerEvent("pointerdown", { ...pen, buttons: 32 }));
+  target.dispatchEvent(new PointerEvent("pointerup", { ...pen, buttons: 0 }));
+}"""
 
 
 def assert_disc(found, box, centre, radius, slack):
@@ -50,8 +38,8 @@ def assert_box(found, box, wanted):
     assert found.sum() == found[wanted.grow(1).slices_in(box)].sum()
 
 
-def test_a_dab_at_high_zoom_after_a_resize_changes_just_the_intended_pixels(review, page, served_workspace):
-    scene = slide_scene(served_workspace)
+def test_a_dab_at_high_zoom_after_a_resize_changes_just_the_intended_pixels(review, page, lab):
+    scene = slide_scene(lab)
     review.open(scene.image.id).show(9000, 7000, 1)
     page.mouse.move(*review.on_screen((9010, 7004))[0])
     while review.view()["scale"] < 4:
@@ -80,8 +68,8 @@ def test_a_dab_at_high_zoom_after_a_resize_changes_just_the_intended_pixels(revi
     assert page.evaluate("[...document.querySelectorAll('.stMain')].every(main => main.scrollHeight <= innerHeight)")
 
 
-def test_keys_show_the_errors_the_probability_and_themselves(review, page, served_workspace):
-    review.open(picture_scene(served_workspace).image.id)
+def test_keys_show_the_errors_the_probability_and_themselves(review, page, lab):
+    review.open(picture_scene(lab).image.id)
     sure, unsure, missed = (80, 70), (240, 70), (160, 180)
     review.press("b")
     review.stroke(missed)
@@ -102,78 +90,18 @@ def test_keys_show_the_errors_the_probability_and_themselves(review, page, serve
     expect(page.get_by_text("Show the whole image")).to_be_visible()
 
 
-def test_twenty_quick_strokes_during_a_slow_run_all_arrive_before_the_approval(review, page, served_workspace):
-    scene, following = picture_scene(served_workspace), picture_scene(served_workspace)
-    review.open(scene.image.id).idle()
-    spots = [(20 + 30 * (number % 10), 150 + 50 * (number // 10)) for number in range(20)]
-    review.press("b")
-    with served_workspace.database.write():  # Saving the grade has to wait for this, and its run with it.
-        review.press("2")
-        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "running")
-        for point in review.on_screen(*spots):
-            review.drag([point])
-        review.press("Enter", "Enter")
-        expect(page.locator(".ev-saved")).not_to_have_text("Saved")
-    review.ready(following.image.id).idle()
-    [version] = versions(served_workspace, scene.image.id)
-    assert all(version_mask(served_workspace, version.id).read()[y, x] for x, y in spots)
-    assert [entry.grade for entry in grade_history(served_workspace, scene.image.id)] == ["CIN2"]
-    assert not versions(served_workspace, following.image.id)
-    expect(page).to_have_url(re.compile(f"image={following.image.id}$"))
-
-
-def test_unsent_strokes_survive_moving_on_and_a_reload_and_a_refusal_blocks_none(review, page, served_workspace):
-    first, deleted, last = (picture_scene(served_workspace) for _ in range(3))
-    review.open(first.image.id)
-    page.route(GESTURES, lambda route: route.abort())
-    page.on("dialog", lambda dialog: dialog.accept())
-    review.press("b")
-    for scene in (first, deleted, last):
-        page.wait_for_selector(f".epith-viewer[data-image='{scene.image.id}'][data-tiles=ready]")
-        review.stroke((100, 180), (200, 180))
-        with review.holding("Alt"):
-            review.stroke((150, 180))
-        review.press("n")
-    expect(page.locator(".ev-saved")).to_have_text("6 unsaved")
-    delete_image(served_workspace, deleted.image.id)
-    page.reload()
-    expect(page.locator(".ev-saved")).to_have_text("6 unsaved")
-    page.unroute(GESTURES)
-    review.ready()
-    expect(page.get_by_text(f"An edit to {deleted.image.name} was not saved")).to_have_count(2)
-    for scene in (first, last):
-        assert drawn(scene)[180, [110, 150, 190]].tolist() == [True, False, True]
-    review.press("p")
-    review.ready(first.image.id)
-
-
-def test_two_tabs_on_one_image_lose_nothing(review, page, server, served_workspace):
-    scene = picture_scene(served_workspace)
-    tabs = [review.open(scene.image.id), ReviewPage(page.context.new_page(), server).open(scene.image.id)]
-    tabs[0].press("b", "f")
-    tabs[1].press("b")
-    spots = [(30 + 35 * number, 180) for number in range(8)]
-    for number, spot in enumerate(spots):
-        tabs[number % 2].stroke(spot)
-    tabs[1].ready()
-    tabs[0].stroke((30, 220))
-    tabs[0].ready()
-    assert all(drawn(scene)[y, x] and tabs[0].overlay_colour((x, y))[3] for x, y in spots)
-
-
-def test_shapes_land_on_the_right_pixels_of_a_slide_and_undo_in_order_with_strokes(review, page, served_workspace):
-    scene = slide_scene(served_workspace)
+def test_shapes_land_on_the_right_pixels_of_a_slide_and_undo_in_order_with_strokes(review, page, lab):
+    scene = slide_scene(lab)
     box, wanted = Box(3700, 2800, 4300, 3200), Box(3900, 2950, 4000, 3010)
     review.open(scene.image.id).show(8000, 6000, 1)
     review.press("b")
     review.stroke((8300, 6200))
     review.ready()
     stroke_only = drawn(scene, box)
-    place = review.open_shapes()
-    review.choose_shape("Rectangle")
-    review.drag(place((7800, 5900), (8000, 6020)))
+    review.open_shapes("Rectangle").stroke((7800, 5900), (8000, 6020))
     review.button("Done").click()
-    expect(review.viewer).to_be_visible()
+    expect(review.canvas).to_be_hidden()
+    review.ready()
     with_shape = drawn(scene, box)
     assert_box(with_shape & ~stroke_only, box, wanted)
 
@@ -187,19 +115,16 @@ def test_shapes_land_on_the_right_pixels_of_a_slide_and_undo_in_order_with_strok
         assert np.array_equal(drawn(scene, box), expected)
 
 
-def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(review, page, served_workspace):
-    scene = picture_scene(served_workspace)
+def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(review, page, lab):
+    scene = picture_scene(lab)
     lower, triangle = Box(0, 110, 320, 240), [(40, 130), (100, 130), (40, 190)]
-    place = review.open(scene.image.id).open_shapes()
-    review.choose_shape("Polygon")
-    for corner in place(*triangle, triangle[0]):
-        page.mouse.click(*corner)
+    review.open(scene.image.id).open_shapes("Polygon").click(*triangle, triangle[0])
     review.until(lambda: drawn(scene, lower).any())
     before = drawn(scene, lower)
     assert before.sum() == pytest.approx(1800, rel=0.04)
     review.button("Edit").click()
-    review.drag(place((55, 145), (100, 150), (155, 165)))
-    review.until(lambda: drawn(scene)[155, 190])  # The canvas may report the shape on its way, too.
+    review.stroke((55, 145), (100, 150), (155, 165))
+    review.until(lambda: drawn(scene)[155, 190])
     moved = np.argwhere(drawn(scene, lower)).mean(axis=0) - np.argwhere(before).mean(axis=0)
     assert moved == pytest.approx((20, 100), abs=0.7)
     review.press("Control+z")
@@ -207,38 +132,37 @@ def test_shapes_can_be_adjusted_and_erase_and_approving_takes_the_last_one(revie
 
     review.choose_shape("Lasso")
     review.choose_shape("Erase")
-    angles = np.linspace(0, 2 * np.pi, 25)
-    review.drag(place(*zip(80 + 20 * np.cos(angles), 70 + 20 * np.sin(angles), strict=True)))
+    review.circle(80, 70, 20)
     review.press("Enter")
-    review.until(lambda: versions(served_workspace, scene.image.id))
+    review.until(lambda: versions(lab, scene.image.id))
     assert not scene.desk.state().can_undo
     assert_disc(~drawn(scene, SURE), SURE, (80, 70), 20, slack=1)
 
 
-def test_a_slide_is_not_approved_while_nothing_on_it_would_count(review, page, served_workspace):
-    scene = slide_scene(served_workspace)
+def test_a_slide_is_not_approved_while_nothing_on_it_would_count(review, page, lab):
+    scene = slide_scene(lab)
     review.open(scene.image.id).button("Approve and next").click()
     expect(page.get_by_text("none of these outlines would count")).to_be_visible()
-    assert not versions(served_workspace, scene.image.id)
+    assert not versions(lab, scene.image.id)
     review.show(300, 300, 1)
     review.press("r")
     review.stroke((20, 20), (320, 420))
     expect(page.get_by_text("count: 0.03 mm²")).to_be_visible()
     review.press("Enter")
     expect(page.get_by_text("That was the last image")).to_be_visible()
-    [version], corner = versions(served_workspace, scene.image.id), Box(0, 0, 512, 512)
-    assert_box(version_mask(served_workspace, version.id).read(corner) & UNREVIEWED == 0, corner, Box(10, 10, 160, 210))
+    [version], corner = versions(lab, scene.image.id), Box(0, 0, 512, 512)
+    assert_box(version_mask(lab, version.id).read(corner) & UNREVIEWED == 0, corner, Box(10, 10, 160, 210))
     assert version.epithelium_pixels == SURE.size.area
 
 
-def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hidden(review, page, served_workspace):
-    scene, blind = picture_scene(served_workspace), picture_scene(served_workspace)
+def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hidden(review, page, lab):
+    scene, blind = picture_scene(lab), picture_scene(lab)
     review.open(scene.image.id).press("f")
     assert review.ready().overlay_colour((240, 70))[3] > 0
     page.get_by_role("slider", name="Threshold").focus()
     review.press(*["ArrowRight"] * 15)
     review.until(lambda: review.overlay_colour((240, 70))[3] == 0)
-    review.press("Enter")
+    review.ready().press("Enter")
     review.ready(blind.image.id)
     assert np.array_equal(drawn(scene), boxes(SURE))
 
@@ -259,10 +183,10 @@ def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hi
     expect(page.get_by_text("Jaccard")).to_have_count(0)
 
 
-def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review, page, served_workspace):
-    scene = picture_scene(served_workspace)
-    other = Scene.of(served_workspace, replace(scene.shown, reviewer="reviewer-*b*"))
-    Brush([(160, 180)], 12, id="theirs").perform(other)
+def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review, page, lab):
+    scene = picture_scene(lab)
+    other = showing(scene, reviewer="reviewer-*b*")
+    send(other, Brush([(160, 180)], 12))
     review.open(scene.image.id)
     expect(page.get_by_text("reviewer-*b* has unapproved changes")).to_be_visible()
     review.button("Continue from them").click()
@@ -270,8 +194,8 @@ def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review,
     theirs = drawn(other)
     assert np.array_equal(drawn(scene), theirs)
 
-    approve(other)
-    review.press("x")
+    send(other, Approve())
+    review.ready().press("x")
     review.stroke((240, 70))
     page.get_by_placeholder("Note").fill("b 2 **as typed**")
     review.button("Approve and next").click()
@@ -287,8 +211,8 @@ def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review,
     assert np.array_equal(drawn(scene), theirs)
 
 
-def test_a_finger_and_a_pen_draw_and_two_fingers_zoom(review, page, served_workspace):
-    scene = picture_scene(served_workspace)
+def test_a_finger_and_a_pen_draw_its_other_end_erases_and_two_fingers_zoom(review, page, lab):
+    scene = picture_scene(lab)
     review.open(scene.image.id).press("b")
     device = page.context.new_cdp_session(page)
 
@@ -320,55 +244,100 @@ def test_a_finger_and_a_pen_draw_and_two_fingers_zoom(review, page, served_works
     assert review.ready().view()["x"] == pytest.approx(200, abs=1)
     assert np.array_equal(drawn(scene), by_pen)
 
+    # Chromium's protocol has no eraser end, so its events are made here.
+    for tool, spot in (("b", (210, 200)), ("e", (230, 200)), ("m", (250, 200))):
+        review.press(tool)
+        review.viewer.evaluate(PEN_ERASER, review.on_screen(spot)[0])
+    review.ready()
+    assert drawn(scene)[200, 210:251:10].tolist() == [False, True, False, True, False]
 
-def test_a_moved_slide_and_a_deleted_image_are_explained_and_can_be_passed(review, page, server, served_workspace):
+
+def test_a_moved_slide_and_a_deleted_image_are_explained_and_can_be_passed(review, page, lab):
     deleted, moved, present = (
-        picture_scene(served_workspace),
-        slide_scene(served_workspace),
-        picture_scene(served_workspace),
+        picture_scene(lab),
+        slide_scene(lab),
+        picture_scene(lab),
     )
-    delete_image(served_workspace, deleted.image.id)
-    (served_workspace.home / moved.image.location).unlink()
-    page.goto(f"{server.url}/review?image={moved.image.id}")
+    delete_image(lab, deleted.image.id)
+    (lab.home / moved.image.location).unlink()
+    page.goto(f"{review.server.url}/review?image={moved.image.id}")
     expect(page.get_by_text("Relink it on the Images screen")).to_be_visible()
-    page.locator(".st-key-next button:visible").click()
+    review.button("Next image").click()
     review.ready(present.image.id)
-    page.goto(f"{server.url}/review?image={deleted.image.id}")
+    page.goto(f"{review.server.url}/review?image={deleted.image.id}")
     expect(page.get_by_text("It may have been deleted")).to_be_visible()
 
 
-def test_the_queue_can_put_the_least_sure_first_and_follows_quick_keys_and_the_back_button(
-    review, page, served_workspace
-):
-    surest, surer, least_sure = (picture_scene(served_workspace) for _ in range(3))
-    review.open(surer.image.id)
-    page.get_by_role("combobox", name="Order").click()
-    page.get_by_role("option", name="Least sure first").click()
-    review.ready(least_sure.image.id).press("n", "n")
-    review.ready(surest.image.id).press("p")
-    review.ready(surer.image.id)
-    page.go_back()
-    review.ready(surest.image.id)
+def test_the_ruler_and_the_magnification_keys_go_by_the_scale_which_one_click_corrects(review, page, lab):
+    scene, ruler = picture_scene(lab), page.get_by_role("status", name="Length")
+    review.open(scene.image.id).press("y")
+    review.stroke((100, 100), (160, 180))
+    expect(ruler).to_have_text(re.compile(r"^(100|99\.\d) px$"))
+
+    page.get_by_title("Correct the scale").click()
+    review.button("×20").click()
+    expect(page.get_by_title("Correct the scale")).to_have_text("×20")
+    review.press("Shift+Digit5")
+    assert review.view()["scale"] == pytest.approx(2)
+    expect(ruler).to_contain_text("px")
+
+    page.get_by_title("Correct the scale").click()
+    page.get_by_label("µm per pixel").fill("0.25")
+    review.press("Enter")
+    expect(ruler).to_have_text(re.compile(r"^(25|24\.9|25\.1) µm$"))
+    for digit, objective in enumerate((2, 4, 10, 20, 40), 1):
+        review.press(f"Shift+Digit{digit}")
+        expect(page.get_by_title("Magnification")).to_have_text(f"×{objective}")
+        assert review.view()["scale"] == pytest.approx(objective / 40)
+    image = get_image(lab, scene.image.id)
+    assert (image.microns_per_pixel, image.grade, image.truth_version_id) == (0.25, None, None)
 
 
-@pytest.mark.parametrize(
-    "gesture",
-    [
-        {"tool": "laser"},
-        {"tool": "brush", "points": [], "radius": 5},
-        {"tool": "brush", "points": [[1, "2"]], "radius": 5},
-        {"tool": "brush", "points": [[1, 1e300]], "radius": 5},
-        {"tool": "brush", "points": [[1, float("nan")]], "radius": 5},
-        {"tool": "brush", "points": [[1, 2]], "radius": -5},
-        {"tool": "brush", "points": [[1, 2]] * 300_000, "radius": 5},
-        {"tool": "reviewed", "box": [9, 9, 0, 0]},
-        {"tool": "undo", "id": ""},
-    ],
-)
-def test_a_malformed_gesture_is_refused_and_changes_nothing(server, served_workspace, gesture):
-    scene = picture_scene(served_workspace)
-    url, shown = f"{server.url}/epith/gestures", {"shown": json.dumps(asdict(scene.shown))}
-    response = httpx.post(url, params=shown, content=json.dumps({"id": "one"} | gesture), trust_env=False, timeout=60)
-    assert response.status_code == 400
-    assert response.json()["error"]
-    assert scene.desk.state().origin is None
+def test_on_a_view_turned_surface_up_every_tool_lands_on_the_right_pixels(review, page, lab):
+    scene, box = slide_scene(lab), Box(4200, 3200, 4800, 3800)
+    review.open(scene.image.id).show(9000, 7000, 1)
+    review.press("Shift+R")
+    review.stroke((9000, 7000), (9100, 6900))
+    assert review.ready().view()["angle"] == 315
+    base, surface = review.on_screen((9000, 7000), (9100, 6900))
+    assert (surface[0] - base[0], surface[1] - base[1]) == pytest.approx((0, -141.4), abs=0.1)
+
+    review.press("b", "f")
+    review.stroke((9200, 7100))
+    assert review.ready().overlay_colour((9200, 7100))[3] > 0 == review.overlay_colour((9200, 7140))[3]
+    dabbed = drawn(scene, box)
+    assert_disc(dabbed, box, (4600, 3550), review.brush_radius() / 2, slack=0.75)
+
+    # Upright on screen, both of these are diamonds on the image.
+    rows, columns = np.mgrid[box.top : box.bottom, box.left : box.right] + 0.5
+    reach = abs(columns - 4450) + abs(rows - 3500)
+    review.press("r")
+    review.stroke((8800, 7000), (9000, 7000))
+    review.ready().open_shapes("Rectangle").stroke((8900, 7100), (8900, 6900))
+    review.press("Escape")
+    expect(review.canvas).to_be_hidden()
+    review.ready()
+    for found in (scene.desk.working_mask().read(box) & UNREVIEWED == 0, drawn(scene, box) & ~dabbed):
+        assert found[reach < 48.5].all() and not found[reach > 51.5].any()
+
+    review.press("v", "ArrowUp")
+    review.until(lambda: review.view()["x"] > 9080)
+    assert review.view()["x"] - 9000 == pytest.approx(7000 - review.view()["y"], abs=0.1)
+    review.ready()
+    marked = np.count_nonzero(scene.desk.working_mask().read(box.grow(200)) & UNREVIEWED == 0)
+    assert marked == pytest.approx(np.prod(review.viewer.evaluate("root => root.viewer.stage.size")) / 4, rel=0.01)
+    page.reload()
+    assert review.ready().view()["angle"] == 315
+
+
+def test_one_click_outlines_this_image_alone_with_the_accurate_model_and_the_truth_names_it(review, page, lab):
+    scene, following = picture_scene(lab), picture_scene(lab)
+    review.open(scene.image.id).button("Outline with the accurate model").click()
+    expect(page.get_by_text(f"Outlined by {ACCURATE_MODEL} on")).to_be_visible()
+    review.ready().press("Enter")
+    review.ready(following.image.id)
+    expect(page.get_by_text(f"Outlined by {DEFAULT_MODEL} on")).to_be_visible()
+    prediction = find_prediction(lab, scene.image.id, find_model(lab, ACCURATE_MODEL).content_hash)
+    assert np.array_equal(drawn(scene), predicted_mask(lab, prediction).read())
+    assert versions(lab, scene.image.id)[0].origin_model_name == ACCURATE_MODEL
+    assert current_model(lab).name == DEFAULT_MODEL

@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 
 from playwright.sync_api import expect
@@ -65,9 +64,15 @@ def test_the_signed_in_address_is_the_author_whatever_a_request_claims(page, tmp
         review.ready(image.id)
         expect(page.get_by_role("textbox", name="Reviewer")).to_be_disabled()
 
-        shown = json.dumps({"image_id": image.id, "content_hash": image.content_hash, "reviewer": "reviewer-b"})
-        stroke = {"tool": "brush", "id": "1", "points": [[20, 20]], "radius": 5}
-        assert page.request.post(f"{server.url}/epith/gestures", params={"shown": shown}, data=stroke).ok
+        shown = {"image_id": image.id, "content_hash": image.content_hash, "reviewer": "reviewer-b"}
+        stroke = {"kind": "brush", "points": [[20, 20]], "radius": 5}
+        sent = {
+            "id": "1",
+            "shown": shown,
+            "revision": Desk(workspace, image.id, author).state().revision,
+            "command": stroke,
+        }
+        assert page.request.post(f"{server.url}/epith/commands", data=sent).ok
         assert drafters(workspace, image.id) == [author]
 
         review.open(image.id)

@@ -51,3 +51,28 @@ def test_teach_accept_and_undo(page, server, served_workspace):
     review.press("Control+z")
     review.ready()
     assert np.array_equal(drawn(scene), boxes(SURE, UNSURE))
+
+
+def test_approving_takes_the_lesson_on_screen_and_the_batchs_lesson_acts_once(page, server, served_workspace):
+    served_workspace.save_setting(REVIEWER_SETTING, "reviewer-a")
+    taught, carried = picture_scene(served_workspace), picture_scene(served_workspace)
+    review = ReviewPage(page, server).open(taught.image.id)
+    review.press("t")
+    review.button("Other").click()
+    review.stroke((215, 70), (265, 70))
+    review.ready().button("Approve and next").click()
+    review.ready(carried.image.id).button("Batch's lesson").click()
+    review.ready().button("Approve and next").click()
+    expect(page.get_by_text("That was the last image")).to_be_visible()
+    review.ready()
+    assert drawn(taught, UNSURE).mean() < 0.3 and drawn(carried, UNSURE).mean() < 0.6
+    approved = drawn(carried)
+
+    review.press("p")
+    review.ready(taught.image.id).press("n")
+    review.ready(carried.image.id).press("Enter")
+    review.ready()
+    assert np.array_equal(drawn(carried), approved)
+    for scene in (taught, carried):
+        assert len(versions(served_workspace, scene.image.id)) == 1
+        assert not scene.desk.state().can_undo

@@ -24,10 +24,10 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     expect(page.get_by_role("button", name="biopsy 1.png").first).to_be_visible()
     page.get_by_role("link", name="Review", exact=True).click()
     expect(page.get_by_text("Outlined by compact on")).to_be_visible()
-    expect(page.get_by_text("×10 is assumed")).to_be_visible()
+    expect(page.get_by_text("Not calibrated")).to_be_visible()
     page.get_by_role("textbox", name="Reviewer").fill("reviewer-a")
     review.press("Enter")
-    page.wait_for_function("document.querySelector('.epith-viewer').viewer.shown.reviewer === 'reviewer-a'")
+    page.wait_for_function("document.querySelector('.epith-viewer').viewer.current.shown.reviewer === 'reviewer-a'")
 
     review.ready().button("Brush").click()
     radius = review.brush_radius()
@@ -43,9 +43,7 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-connection-state", "CONNECTED")
     expect(page.get_by_text("Against your draft")).to_be_visible()
 
-    place = review.open_shapes()
-    review.choose_shape("Rectangle")
-    review.drag(place((400, 400), (600, 460)))
+    review.open_shapes("Rectangle").stroke((400, 400), (600, 460))
     review.button("CIN3").click()
     review.button("Approve and next").click()
     expect(page.get_by_text("Against the approved truth")).to_be_visible()

@@ -1,7 +1,8 @@
 """Images with predictions whose pixels the test chooses, so that nothing here depends on a model's weights."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
+from uuid import uuid4
 
 import imagecodecs
 import numpy as np
@@ -20,6 +21,7 @@ from epith_core.workspace.images.library import add_image, examine
 from epith_core.workspace.models import current_model
 from epith_core.workspace.predictions.outlining import UnstoredPrediction, store_prediction
 from epith_core.workspace.review.scene import Scene, Shown
+from epith_core.workspace.review.stream import Envelope, apply_command
 from tests.samples import add_picture, tissue
 
 SURE, UNSURE = Box(40, 40, 120, 100), Box(200, 40, 280, 100)
@@ -30,7 +32,7 @@ _seeds = count(100)
 
 def picture_scene(workspace, reviewer="reviewer-a", **options):
     seed = next(_seeds)
-    return _predicted(workspace, add_picture(workspace, f"picture-{seed}.png", seed=seed, **options), reviewer)
+    return predicted_scene(workspace, add_picture(workspace, f"picture-{seed}.png", seed=seed, **options), reviewer)
 
 
 def slide_scene(workspace, reviewer="reviewer-a"):
@@ -46,7 +48,27 @@ def slide_scene(workspace, reviewer="reviewer-a"):
     image = add_image(
         workspace, examine(workspace, path, scale=Scale(0.5)), author="importer", batch="tests", in_place=True
     )
-    return _predicted(workspace, image, reviewer)
+    return predicted_scene(workspace, image, reviewer)
+
+
+def showing(scene, **changes):
+    return Scene.of(scene.workspace, replace(scene.shown, **changes))
+
+
+def envelope(scene, command, **fields):
+    """From a browser that shows the outline as it is now."""
+    return Envelope(
+        **{"id": uuid4().hex, "revision": scene.desk.state().revision} | fields, shown=scene.shown, command=command
+    )
+
+
+def send(scene, *commands):
+    """Returns the last one's receipt."""
+    return [apply_command(scene.workspace, envelope(scene, command)) for command in commands][-1]
+
+
+def corners(left, top, right, bottom):
+    return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
 def drawn(scene, box=None):
@@ -67,8 +89,8 @@ def distances(point, box):
     return np.hypot(columns - point[0], rows - point[1])
 
 
-def _predicted(workspace, image, reviewer):
-    cells, model = rectangle(image.mask_size, SURE, 250), current_model(workspace)
+def predicted_scene(workspace, image, reviewer="reviewer-a", model=None, sure=SURE):
+    cells, model = rectangle(image.mask_size, sure, 250), model or current_model(workspace)
     cells.write(UNSURE, np.full(UNSURE.shape, 153, np.uint8))
     step, scale = image.mask_downsample, image.working_microns_per_pixel
     mask = outline_mask(ProbabilityMap(cells, step), image.mask_size, step, scale, OutlineSettings())

@@ -1,70 +1,71 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from epith_core.errors import MissingError
 from epith_core.geometry import Box
-from epith_core.masks.mask import IGNORED, PAINTED
+from epith_core.masks.mask import IGNORED, PAINTED, UNREVIEWED
 from epith_core.masks.metrics import confusion
 from epith_core.workspace.review.agreement import Agreement
-from epith_core.workspace.review.approving import Doubt, approve, doubt_about, mark_all_reviewed
-from epith_core.workspace.review.gestures import Accept, Brush, Ignore, Reject, Reviewed, Tidy, Undo
-from epith_core.workspace.review.scene import Scene
-from tests.review.scenes import SURE, UNSURE, boxes, distances, drawn, picture_scene, slide_scene
+from epith_core.workspace.review.fabric import FabricObject
+from epith_core.workspace.review.gestures import Accept, Brush, Ignore, Reject, Reviewed, Shapes, Tidy, Undo
+from tests.review.scenes import (
+    SURE,
+    UNSURE,
+    boxes,
+    corners,
+    distances,
+    drawn,
+    picture_scene,
+    send,
+    showing,
+    slide_scene,
+)
 
-DAB = distances((160, 180), Box(0, 0, 320, 240)) <= 12
-
-
-def dab(gesture_id="dab"):
-    return Brush([(160, 180)], 12, id=gesture_id)
-
-
-def showing(scene, **changes):
-    return Scene.of(scene.workspace, replace(scene.shown, **changes))
+DAB, DABBED = Brush([(160, 180)], 12), distances((160, 180), Box(0, 0, 320, 240)) <= 12
 
 
 def test_the_first_stroke_starts_from_the_prediction_at_the_threshold_on_screen(workspace):
     scene = showing(picture_scene(workspace), threshold=0.8)
-    state = dab().perform(scene)
-    assert np.array_equal(drawn(scene), boxes(SURE) | DAB)
-    assert np.array_equal(scene.desk.working_mask().read() & PAINTED > 0, DAB)
-    assert (state.origin.kind, state.changed) == ("prediction", Box(0, 0, 320, 240))
+    assert send(scene, DAB).changed == Box(0, 0, 320, 240)
+    assert np.array_equal(drawn(scene), boxes(SURE) | DABBED)
+    assert np.array_equal(scene.desk.working_mask().read() & PAINTED > 0, DABBED)
+    assert scene.desk.state().origin.kind == "prediction"
 
 
 def test_with_the_prediction_hidden_the_first_stroke_starts_from_nothing(workspace):
     scene = showing(picture_scene(workspace), prediction_id=None)
-    state = dab().perform(scene)
-    assert (state.origin.kind, state.changed) == ("blank", Box(148, 168, 172, 192))
-    assert np.array_equal(drawn(scene), DAB)
+    assert send(scene, DAB).changed == Box(148, 168, 172, 192)
+    assert scene.desk.state().origin.kind == "blank"
+    assert np.array_equal(drawn(scene), DABBED)
 
 
-def test_a_stroke_that_is_sent_again_after_its_undo_does_nothing(workspace):
-    scene = picture_scene(workspace)
-    for gesture in (dab(), Undo(id="first"), Undo(id="second"), dab()):
-        gesture.perform(scene)
-    assert not drawn(scene).any()
+def test_the_first_stroke_leaves_an_imported_truth_beneath_it(workspace):
+    scene = picture_scene(workspace, with_truth=True)
+    imported = drawn(scene)
+    send(scene, DAB)
+    assert np.array_equal(drawn(scene), imported | DABBED)
 
 
 def test_accepting_an_object_takes_just_that_one_and_says_where_it_came_from(workspace):
     scene = picture_scene(workspace, with_truth=True)
     before = drawn(scene)
-    assert Accept((5, 5), id="beside").perform(scene).origin.kind == "imported"
-    assert Accept((210, 50), id="on").perform(scene).origin.kind == "prediction"
+    for point, origin in (((5, 5), "imported"), ((210, 50), "prediction")):
+        send(scene, Accept(point))
+        assert scene.desk.state().origin.kind == origin
     assert np.array_equal(drawn(scene), before | boxes(UNSURE))
 
 
 def test_rejecting_an_object_leaves_the_rest_of_the_prediction(workspace):
     scene = picture_scene(workspace)
-    Reject((210, 50), id="reject").perform(scene)
+    send(scene, Reject((210, 50)))
     assert np.array_equal(drawn(scene), boxes(SURE))
 
 
 def test_ignoring_can_be_taken_back_and_leaves_the_outlines(workspace):
     scene = picture_scene(workspace)
-    Ignore([(160, 180)], 12, id="paint").perform(scene)
-    assert np.array_equal(scene.desk.working_mask().read() & IGNORED > 0, DAB)
-    Ignore([(160, 120)], 500, erase=True, id="unpaint").perform(scene)
+    send(scene, Ignore([(160, 180)], 12))
+    assert np.array_equal(scene.desk.working_mask().read() & IGNORED > 0, DABBED)
+    send(scene, Ignore([(160, 120)], 500, erase=True))
     assert np.array_equal(scene.desk.working_mask().read(), boxes(SURE, UNSURE))
 
 
@@ -76,45 +77,53 @@ def test_a_scene_from_another_workspace_or_image_is_refused(workspace):
 
 
 def test_on_a_slide_lengths_and_areas_are_in_image_pixels(workspace):
-    scene, corner = slide_scene(workspace), Box(0, 0, 320, 240)
-    Tidy((0, 0, 300, 300), SURE.size.area * 4 - 1, erase=True, id="too-large").perform(scene)
-    Brush([(320, 360)], 24, id="dab").perform(scene)
-    assert np.array_equal(drawn(scene, corner), boxes(SURE, UNSURE) | DAB)
-    Tidy((0, 0, 300, 300), SURE.size.area * 4, erase=True, id="small-enough").perform(scene)
-    assert np.array_equal(drawn(scene, corner), boxes(UNSURE) | DAB)
+    scene, corner, view = slide_scene(workspace), Box(0, 0, 320, 240), corners(0, 0, 300, 300)
+    send(scene, Tidy(view, SURE.size.area * 4 - 1, erase=True), Brush([(320, 360)], 24))
+    assert np.array_equal(drawn(scene, corner), boxes(SURE, UNSURE) | DABBED)
+    send(scene, Tidy(view, SURE.size.area * 4, erase=True))
+    assert np.array_equal(drawn(scene, corner), boxes(UNSURE) | DABBED)
 
 
-def test_corrections_that_would_not_count_raise_a_doubt_once(workspace):
-    scene = slide_scene(workspace)
-    assert doubt_about(scene) is Doubt.NOTHING_REVIEWED
-    Reviewed((0, 0, 300, 300), id="region").perform(scene)
-    assert doubt_about(scene) is None
-    Brush([(5000, 5000)], 20, id="outside").perform(scene)
-    assert doubt_about(scene) is Doubt.CORRECTIONS_UNREVIEWED
-    version = approve(scene)
-    assert (version.known_pixels, version.epithelium_pixels) == (150 * 150, SURE.size.area)
-    scene = showing(scene)
-    assert doubt_about(scene) is None
-    mark_all_reviewed(scene)
-    assert approve(scene).known_pixels == scene.image.mask_size.area
+def test_on_a_turned_view_only_what_is_in_it_is_tidied_or_marked(workspace):
+    scene, diamond = picture_scene(workspace), ((80, -30), (180, 70), (80, 170), (-20, 70))
+    send(scene, Tidy(((160, -50), (290, 80), (160, 210), (30, 80)), 10_000, erase=True))
+    assert np.array_equal(drawn(scene), boxes(SURE, UNSURE))
+    send(scene, Tidy(diamond, 10_000, erase=True), Reviewed(diamond, erase=True))
+    assert np.array_equal(drawn(scene), boxes(UNSURE))
+    rows, columns = np.mgrid[:240, :320] + 0.5
+    reach, unmarked = abs(columns - 80) + abs(rows - 70), scene.desk.working_mask().read() & UNREVIEWED > 0
+    assert unmarked[reach < 100].all() and not unmarked[reach > 100].any()
 
 
-def test_approving_with_nothing_on_screen_raises_a_doubt(workspace):
-    scene = picture_scene(workspace)
-    assert doubt_about(scene) is None
-    assert doubt_about(showing(scene, prediction_id=None)) is Doubt.NOTHING_OUTLINED
+def test_a_shape_that_is_moved_gives_back_what_it_covered_but_not_what_came_before_its_sheet(workspace):
+    def rectangle(box, erases=False):
+        return FabricObject("Rect", erases, *(edge / 2 for edge in (*box[:2], *box.size)), "left", "top")
+
+    scene, frame = picture_scene(workspace), (2, 0, 0, 2, 0, 0)
+    earlier, kept, over, beside = (
+        Box(0, 200, 60, 220),
+        Box(130, 0, 150, 20),
+        Box(20, 60, 80, 230),
+        Box(100, 60, 160, 230),
+    )
+    send(scene, Shapes("one", frame, [rectangle(earlier)]), Shapes("two", frame, [rectangle(kept)]))
+    send(scene, Shapes("two", frame, [rectangle(over, erases=True)]))
+    assert np.array_equal(drawn(scene), boxes(SURE, UNSURE, earlier, kept) & ~boxes(over))
+    before, after = ([rectangle(kept), rectangle(box, erases=True)] for box in (over, beside))
+    send(scene, Shapes("two", frame, after, replaces=before))
+    assert np.array_equal(drawn(scene), boxes(SURE, UNSURE, earlier, kept) & ~boxes(beside))
 
 
 def test_scores_kept_up_stroke_by_stroke_equal_a_full_count(workspace):
     scene, agreement = slide_scene(workspace), Agreement()
     gestures = [
-        Reviewed((0, 0, 3000, 1500), id="region"),
-        Brush([(100, 100), (2500, 1400)], 30, id="across"),
-        Brush([(450, 150)], 40, erase=True, id="erase"),
-        Reviewed((0, 0, 1024, 1024), erase=True, id="unmark"),
-        Undo(id="undo"),
+        Reviewed(corners(0, 0, 3000, 1500)),
+        Brush([(100, 100), (2500, 1400)], 30),
+        Brush([(450, 150)], 40, erase=True),
+        Reviewed(corners(0, 0, 1024, 1024), erase=True),
+        Undo(),
     ]
     for gesture in gestures:
-        gesture.perform(scene)
+        send(scene, gesture)
         predicted, mask = scene.predicted(), scene.desk.working_mask()
         assert agreement.count(predicted, mask) == confusion(predicted, mask)

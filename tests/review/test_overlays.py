@@ -8,7 +8,7 @@ from epith_core.geometry import Box, Size
 from epith_core.masks.raster import Raster
 from epith_core.ui.viewer.overlays import BLUE, GREEN, LAYERS, Window, inner, outlined
 from epith_core.workspace.review.gestures import Brush, Ignore
-from tests.review.scenes import SURE, UNSURE, boxes, distances, picture_scene
+from tests.review.scenes import SURE, UNSURE, boxes, distances, picture_scene, send
 
 WHOLE = Window(0, Box(0, 0, 320, 240))
 NOISE = Raster.from_array(np.random.default_rng(0).random((1300, 1101)) < 0.5)
@@ -20,7 +20,7 @@ def colours(scene, layer):
 
 def test_green_and_blue_lie_side_by_side_where_they_agree(workspace):
     scene = picture_scene(workspace)
-    scene.begin_draft("start")
+    scene.begin_draft()
     green, blue = colours(scene, "prediction"), colours(scene, "truth")
     assert not (green[..., 3] & blue[..., 3]).any()
     assert np.flatnonzero((green[70, :80] == (*GREEN, 255)).all(axis=1)).tolist() == [38, 39]
@@ -30,9 +30,9 @@ def test_green_and_blue_lie_side_by_side_where_they_agree(workspace):
 def test_errors_tell_extra_from_missed_and_leave_out_what_is_ignored(workspace):
     scene = picture_scene(workspace)
     assert LAYERS["errors"](scene, WHOLE) is None
-    Brush([(160, 180)], 12, id="add").perform(scene)
-    Brush([(80, 70), (240, 70)], 80, erase=True, id="erase").perform(scene)
-    Ignore([(240, 70)], 60, id="ignore").perform(scene)
+    send(scene, Brush([(160, 180)], 12))
+    send(scene, Brush([(80, 70), (240, 70)], 80, erase=True))
+    send(scene, Ignore([(240, 70)], 60))
     values = LAYERS["errors"](scene, WHOLE).values
     assert np.array_equal(values == 1, boxes(SURE))
     assert np.array_equal(values == 2, distances((160, 180), WHOLE.box) <= 12)

@@ -1,4 +1,5 @@
 import numpy as np
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,7 +64,11 @@ def test_the_wand_does_nothing_beside_the_image():
 
 def test_tidying_keeps_what_is_large_painted_or_out_of_view():
     small, large, painted, cut = Box(10, 10, 14, 14), Box(30, 10, 60, 40), Box(70, 10, 74, 14), Box(98, 10, 102, 14)
-    view, spots, by_hand = Box(0, 0, 100, 100), boxes(small, large, painted, cut), boxes(painted) * np.uint8(PAINTED)
+    view, spots, by_hand = (
+        shapely.box(0, 0, 100, 100),
+        boxes(small, large, painted, cut),
+        boxes(painted) * np.uint8(PAINTED),
+    )
     without_specks = after(spots | by_hand, lambda mask: tidy.remove_specks(mask, view, 50))
     assert np.array_equal(without_specks & EPITHELIUM, boxes(large, painted, cut))
     without_holes = after(~spots | by_hand, lambda mask: tidy.fill_holes(mask, view, 50))

@@ -17,9 +17,9 @@ from epith_core.workspace.training.splits import case_splits
 from tests.samples import add_picture, patch_of
 
 
-def paint(desk, gesture_id, box, flag=EPITHELIUM):
+def paint(desk, box, flag=EPITHELIUM):
     size = get_image(desk.workspace, desk.image_id).mask_size
-    return desk.apply(gesture_id, "brush", patch_of(size, box, np.ones(box.shape, bool), operation(set_=flag)))
+    return desk.apply("brush", patch_of(size, box, np.ones(box.shape, bool), operation(set_=flag)))
 
 
 def fill(workspace):
@@ -28,13 +28,13 @@ def fill(workspace):
     first = add_picture(workspace, "biópsia 子宮.png", width=96, height=64, with_truth=True, mpp=1.0, case="007")
     second = add_picture(workspace, "wide.png", width=600, height=16, seed=1)
     approver = Desk(workspace, first.id, "reviewer-a")
-    paint(approver, "corrected", Box(0, 0, 30, 10))
-    paint(approver, "ignored", Box(80, 50, 96, 64), IGNORED)
+    paint(approver, Box(0, 0, 30, 10))
+    paint(approver, Box(80, 50, 96, 64), IGNORED)
     approver.approve()
     drafter = Desk(workspace, second.id, "reviewer-b")
-    paint(drafter, "kept", Box(500, 2, 530, 9))
-    paint(drafter, "undone", Box(10, 0, 20, 16))
-    drafter.undo("undo")
+    paint(drafter, Box(500, 2, 530, 9))
+    paint(drafter, Box(10, 0, 20, 16))
+    drafter.undo()
     save_grade(workspace, first.id, Grade("CIN1"), "reviewer-a", note="Line one,\nline two")
     save_grade(workspace, first.id, Grade("CIN3"), "reviewer-b", piece=(40, 30))
     case_splits(workspace)

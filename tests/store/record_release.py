@@ -58,8 +58,8 @@ def describe(workspace):
 def _describe_image(workspace, image):
     desk = Desk(workspace, image.id, "reviewer-b")
     draft = [_digest(desk.working_mask().read())]
-    for step, move in enumerate([desk.redo, desk.undo, desk.undo]):
-        move(f"step-{step}")
+    for move in (desk.redo, desk.undo, desk.undo):
+        move()
         draft.append(_digest(desk.working_mask().read()))
     return {
         **_fields(image, "id name case grade microns_per_pixel imported_at"),

@@ -43,7 +43,7 @@ def test_a_restore_brings_back_every_row_and_file_and_work_goes_on(workspace, el
         assert all_files(workspace.home / folder) == all_files(elsewhere.home / folder) != {}
     assert not (workspace.home / TOKEN_FILE).exists()
     assert add_picture(workspace, seed=9, with_truth=True).id > second.id
-    assert Desk(workspace, second.id, "reviewer-b").redo("after").changed is not None
+    assert Desk(workspace, second.id, "reviewer-b").redo().changed is not None
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_a_backup_taken_during_edits_is_one_moment_of_them(workspace, as_in_the_
 
     def edit():
         for row in count():
-            paint(desk, str(row), Box(0, row, 1100, row + 1))
+            paint(desk, Box(0, row, 1100, row + 1))
             acknowledged.append(row)
             begun.set()
             if stop.is_set():

@@ -64,11 +64,11 @@ def test_an_edit_that_does_not_fit_is_refused_whole_and_can_be_sent_again(disk_w
 
     event.listen(engine, "checkout", no_more_pages)
     with pytest.raises(StorageError, match=r"disk is full.*Earlier work is unchanged"):
-        desk.apply("stroke", "brush", patch)
+        desk.apply("brush", patch)
     assert all_rows(disk_workspace.database) == before
     event.remove(engine, "checkout", no_more_pages)
     engine.dispose()
-    desk.apply("stroke", "brush", patch)
+    desk.apply("brush", patch)
     assert np.array_equal(desk.working_mask().read(), speckles)
 
 

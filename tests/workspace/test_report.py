@@ -64,7 +64,7 @@ def test_truth_that_began_as_the_prediction_is_summarised_apart(workspace):
     predict(workspace, add_picture(workspace, with_truth=True))
     copied = add_picture(workspace, seed=1)
     prediction, desk = predict(workspace, copied), Desk(workspace, copied.id, "reviewer-a")
-    desk.start_from("gesture", predicted_mask(workspace, prediction), origin_of(prediction))
+    desk.start_from(predicted_mask(workspace, prediction), origin_of(prediction))
     desk.approve()
     table = metrics_table(workspace)
     assert evidence(table).tolist() == [INDEPENDENT, FROM_PREDICTION]
@@ -100,7 +100,7 @@ def test_a_truth_that_began_from_an_earlier_release_of_a_model_is_not_independen
     image = add_picture(workspace)
     prediction, desk = predict(workspace, image), Desk(workspace, image.id, "reviewer-a")
     predict_image(workspace, find_model(workspace, "epithnet-64"), image.id)
-    desk.start_from("start", predicted_mask(workspace, prediction), replace(origin_of(prediction), model_hash="0" * 64))
+    desk.start_from(predicted_mask(workspace, prediction), replace(origin_of(prediction), model_hash="0" * 64))
     desk.approve()
     assert evidence(metrics_table(workspace)).tolist() == [FROM_PREDICTION, INDEPENDENT]
 

@@ -3,6 +3,7 @@
 from functools import reduce
 
 import cv2
+import numpy as np
 
 from epith_core.geometry import Box
 from epith_core.masks.chunkwise import combine
@@ -29,3 +30,9 @@ def bounds(patch: Raster) -> Box:
 def patch_where(selection: Raster, value: int) -> Raster:
     """The patch that applies `value` wherever a 0/1 raster is 1."""
     return combine(lambda selected: selected * value, selection)
+
+
+def painted_pixels(mask: Raster) -> Raster:
+    """The patch that paints again what a person has painted or erased on a mask."""
+    add, erase = np.uint8(ADD), np.uint8(ERASE)
+    return combine(lambda flags: (flags & PAINTED > 0) * np.where(flags & EPITHELIUM, add, erase), mask)

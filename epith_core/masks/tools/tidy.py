@@ -1,6 +1,7 @@
 """Filling holes and removing specks."""
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box
@@ -21,19 +22,19 @@ def fill_hole_at(mask: Raster, x: int, y: int) -> Raster:
     return Raster(mask.size)
 
 
-def fill_holes(mask: Raster, within: Box, max_area_px: float) -> Raster:
-    """The small holes that lie wholly in a box. Only the box and one pixel around it need be true in `mask`."""
+def fill_holes(mask: Raster, within: shapely.Polygon, max_area_px: float) -> Raster:
+    """The small holes that lie wholly in an area. Only that and one pixel around it need be true in `mask`."""
     return _where_small(holes(mask), within, max_area_px, operation(set_=EPITHELIUM))
 
 
-def remove_specks(mask: Raster, within: Box, max_area_px: float) -> Raster:
+def remove_specks(mask: Raster, within: shapely.Polygon, max_area_px: float) -> Raster:
     """As `fill_holes`, for objects."""
     return _where_small(objects(mask), within, max_area_px, operation(clear=EPITHELIUM))
 
 
-def _where_small(found: Components, within: Box, max_area_px: float, value: int) -> Raster:
+def _where_small(found: Components, within: shapely.Polygon, max_area_px: float, value: int) -> Raster:
     def unless_painted(selected: NDArray[np.uint8], flags: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return selected * (flags & PAINTED == 0) * np.uint8(value)  # type: ignore[no-any-return]
 
-    inside = (found.bounds[:, :2] >= within[:2]).all(axis=1) & (found.bounds[:, 2:] <= within[2:]).all(axis=1)
+    inside = shapely.covers(within, shapely.box(*found.bounds.T))
     return combine(unless_painted, found.select(inside & (found.areas_px <= max_area_px)), found.mask)

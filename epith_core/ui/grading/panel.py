@@ -1,25 +1,30 @@
 """The Measure tab of the Review screen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import streamlit as st
 
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus
+from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, Segment
 from epith_core.grading.rulings import Ruling, base_flipped, piece_at, piece_toggled, segment_toggled
 from epith_core.store.tables import Image
-from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.grading.piece_marks import clicked, shapes_of
+from epith_core.ui.context import workspace
+from epith_core.ui.grading.piece_marks import marks_of
 from epith_core.ui.grading.strip import SEGMENTS_IN_A_ROW, details, show_density, show_strip
 from epith_core.ui.grading.votes import piece_grade_field, shown_suggestion, stranded_grades
-from epith_core.ui.viewer.shapes import Shape, ShapeClick
+from epith_core.ui.review.blind import is_blind
+from epith_core.ui.viewer.buttons import command_button
+from epith_core.ui.viewer.component import Selection
+from epith_core.ui.viewer.marks import Mark
 from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.measuring import Outlined, is_measured, outlined
 from epith_core.workspace.grading.measuring_job import queue_measuring
-from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces, save_ruling
+from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces
+from epith_core.workspace.review.judgements import Rule
 
 EXCLUDES_SEGMENT, EXCLUDES_PIECE, SELECTS = CLICKS = ("Excludes a segment", "Excludes a piece", "Selects a piece")
 BASES = {
@@ -30,38 +35,38 @@ BASES = {
 }
 
 
-@dataclass(frozen=True)
-class Measured:
-    shapes: list[Shape] = field(default_factory=list)
+class Measured(NamedTuple):
+    marks: list[Mark]
     suggestion: Grade | None = None
     """What is on screen for the whole image."""
 
 
-def measure_panel(image: Image, click: ShapeClick | None) -> Measured:
+def measure_panel(image: Image, selected: Selection | None) -> Measured:
+    if is_blind() and image.truth_version_id is None:
+        st.info("While the prediction is hidden, only an approved outline can be measured.")
+        return Measured([])
     subject = outlined(workspace(), image)
     if subject is None:
         st.info("There is nothing to measure until this image has a prediction or an approved outline.")
-        return Measured()
+        return Measured([])
     if image.is_slide and not is_measured(workspace(), subject):
         _measure_in_background(subject)
-        return Measured()
+        return Measured([])
     with st.spinner("Measuring"):
         pieces = ruled_pieces(workspace(), subject)
     action = st.session_state.get(f"measure-click-{image.is_slide}", SELECTS if image.is_slide else EXCLUDES_SEGMENT)
-    if click and _carry_out(image, pieces, click, action):
-        pieces = ruled_pieces(workspace(), subject)
     grades = piece_grades(workspace(), image.id, pieces)
-    stranded_grades(image, grades)
+    stranded_grades(subject, grades)
     source = f"the {plain(subject.description)}. Edits count once they are approved."
     if not pieces:
         st.info(f"There is no epithelium in {source}")
-        return Measured()
+        return Measured([])
 
     suggestion = shown_suggestion(image, pieces)
-    piece = _piece_field(image, pieces, grades)
+    piece = _piece_field(image, pieces, grades, selected)
     if image.is_slide or grades.of(piece):
         piece_grade_field(subject, piece, grades, suggestion)
-    _describe(image, piece, suggestion.votes if suggestion else {})
+    _describe(subject, piece, suggestion.votes if suggestion else {})
     st.selectbox(
         "A click on the image",
         CLICKS,
@@ -71,7 +76,8 @@ def measure_panel(image: Image, click: ShapeClick | None) -> Measured:
     )
     _show_strip_and_density(image, piece)
     st.caption(f"Measured on {source}")
-    return Measured(shapes_of(pieces, piece, suggestion), suggestion.grade if suggestion else None)
+    marks = marks_of(pieces, piece, suggestion, partial(_clicking, subject, action))
+    return Measured(marks, suggestion.grade if suggestion else None)
 
 
 def _measure_in_background(subject: Outlined) -> None:
@@ -83,28 +89,25 @@ def _measure_in_background(subject: Outlined) -> None:
     job_panel("measure")
 
 
-def _carry_out(image: Image, pieces: Sequence[Piece], click: ShapeClick, action: str) -> bool:
-    """Any click selects its piece. Returns whether it ruled on anything too."""
-    if (target := clicked(pieces, click.id)) is None:
-        return False
-    piece, segment = target
-    st.session_state[f"measure-anchor-{image.id}"] = piece.anchor
-    if action == SELECTS or segment is None:
-        return False
+def _clicking(subject: Outlined, action: str, piece: Piece, segment: Segment) -> Rule | None:
+    if action == SELECTS:
+        return None
     as_a_whole = action == EXCLUDES_PIECE or piece.status != PieceStatus.MEASURED
-    _rule(image, piece_toggled(piece) if as_a_whole else segment_toggled(segment))
-    return True
+    return _rule(subject, piece_toggled(piece) if as_a_whole else segment_toggled(segment))
 
 
-def _rule(image: Image, ruling: Ruling) -> None:
-    save_ruling(workspace(), image.id, ruling, reviewer())
+def _rule(subject: Outlined, ruling: Ruling) -> Rule:
+    return Rule(subject.key.hex(), ruling.point, ruling.kind)
 
 
-def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades) -> Piece:
+def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades, selected: Selection | None) -> Piece:
     """The choice is kept as a point, because an edit of the outline can renumber the pieces."""
     kept, key = f"measure-anchor-{image.id}", f"measure-piece-{image.id}"
+    if selected and selected != st.session_state.get("measure-selected"):
+        st.session_state.update({"measure-selected": selected, kept: selected.point})
     first = next((piece for piece in pieces if piece.counted), pieces[0])
     chosen = (kept in st.session_state and piece_at(pieces, st.session_state[kept])) or first
+    st.session_state[kept] = chosen.anchor
     if len(pieces) == 1:
         return chosen
 
@@ -122,7 +125,8 @@ def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades) -> 
     return chosen
 
 
-def _describe(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -> None:
+def _describe(subject: Outlined, piece: Piece, votes: dict[tuple[int, int], Grade]) -> None:
+    image = subject.image
     if segments := piece.counted:
         unit, scale = "µm" if image.scale.is_calibrated else "px", image.microns_per_pixel or 1
         means = np.array([segment.chords_px[0] for segment in segments]) * scale
@@ -135,8 +139,8 @@ def _describe(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -
         return
     with st.container(horizontal=True, gap="xsmall"):
         is_in = piece.status == PieceStatus.MEASURED
-        st.button("Flip base", on_click=_rule, args=(image, base_flipped(piece)), disabled=not is_in)
-        st.button("Exclude" if is_in else "Include", on_click=_rule, args=(image, piece_toggled(piece)))
+        command_button("Flip base", image.id, _rule(subject, base_flipped(piece)), disabled=not is_in)
+        command_button("Exclude" if is_in else "Include", image.id, _rule(subject, piece_toggled(piece)))
         if st.button("Details"):
             details(image, piece, votes)
 

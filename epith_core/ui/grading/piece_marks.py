@@ -1,7 +1,7 @@
-"""Pieces, segments and votes as shapes for the viewer."""
+"""Pieces, segments and votes as marks for the viewer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -10,7 +10,8 @@ from epith_core.grading.curves import PointArray
 from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece, PieceStatus, Segment
 from epith_core.grading.suggestions import Suggestion
-from epith_core.ui.viewer.shapes import Shape
+from epith_core.ui.viewer.marks import Mark
+from epith_core.workspace.review.commands import Command
 
 SEGMENT, AXIS, BASE, LEFT_OUT, CHOSEN = "#00e5ff", "#ffffff", "#000000", "#757575", "#ffea00"
 GRADE_COLOURS = {
@@ -24,30 +25,20 @@ BASE_HEIGHT = 0.04
 """Just inside, where the mask's own outline does not hide it."""
 TOLERANCE_PX = 0.7
 
+Clicking = Callable[[Piece, Segment], Command | None]
+"""What a click on a segment stores."""
 
-def shapes_of(pieces: Sequence[Piece], chosen: Piece, suggestion: Suggestion | None) -> list[Shape]:
-    shapes = [shape for piece in pieces for shape in _shapes(piece, suggestion.votes if suggestion else {})]
+
+def marks_of(pieces: Sequence[Piece], chosen: Piece, suggestion: Suggestion | None, clicking: Clicking) -> list[Mark]:
+    marks = [mark for piece in pieces for mark in _marks(piece, suggestion.votes if suggestion else {}, clicking)]
     if len(pieces) > 1:
-        shapes.insert(0, Shape("chosen", _thinned(chosen.outline), CHOSEN, closed=True, clickable=False))
-    return shapes
+        marks.insert(0, Mark(_thinned(chosen.outline), CHOSEN, closed=True))
+    return marks
 
 
-def clicked(pieces: Sequence[Piece], shape_id: str) -> tuple[Piece, Segment | None] | None:
-    """None if the shape belongs to measurements that have since been replaced."""
-    for piece in pieces:
-        for segment in (None, *piece.segments):
-            if _id(piece, segment) == shape_id:
-                return piece, segment
-    return None
-
-
-def _id(piece: Piece, segment: Segment | None = None) -> str:
-    return f"{piece.number}.{segment.number if segment else 0}@{piece.anchor[0]},{piece.anchor[1]}"
-
-
-def _shapes(piece: Piece, votes: dict[tuple[int, int], Grade]) -> Iterator[Shape]:
+def _marks(piece: Piece, votes: dict[tuple[int, int], Grade], clicking: Clicking) -> Iterator[Mark]:
     if not piece.segments:
-        yield Shape(_id(piece), _thinned(piece.outline), LEFT_OUT, closed=True)
+        yield Mark(_thinned(piece.outline), LEFT_OUT, closed=True, selects=piece.anchor)
         return
     # Narrow segments have no room for a label each.
     labelled = math.ceil(np.median([each.chords_px[0] / each.length_px for each in piece.segments if each.thirds]) / 4)
@@ -55,11 +46,12 @@ def _shapes(piece: Piece, votes: dict[tuple[int, int], Grade]) -> Iterator[Shape
         counts, vote = piece.status_of(segment) == PieceStatus.MEASURED, votes.get((piece.number, segment.number))
         colour = GRADE_COLOURS[vote] if vote else SEGMENT if counts else LEFT_OUT
         label = (vote or str(segment.number)) if counts and segment.number % labelled == labelled // 2 else ""
-        yield Shape(_id(piece, segment), _thinned(segment.outline), colour, True, bool(vote) or not counts, label)
+        filled = bool(vote) or not counts
+        yield Mark(_thinned(segment.outline), colour, True, filled, label, piece.anchor, clicking(piece, segment))
     if piece.status == PieceStatus.MEASURED:
         base = np.vstack([segment.line_at(BASE_HEIGHT) for segment in piece.segments])
-        yield Shape(f"base {piece.number}", _thinned(base), BASE, clickable=False)
-        yield Shape(f"axis {piece.number}", _thinned(piece.axis), AXIS, clickable=False)
+        yield Mark(_thinned(base), BASE)
+        yield Mark(_thinned(piece.axis), AXIS)
 
 
 def _thinned(points: PointArray) -> list[tuple[float, float]]:

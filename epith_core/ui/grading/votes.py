@@ -10,12 +10,13 @@ from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece
 from epith_core.grading.suggestions import Suggestion, suggest
 from epith_core.store.tables import Image
-from epith_core.ui.context import reviewer, workspace
+from epith_core.ui.context import workspace
+from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.grader import last_training
 from epith_core.workspace.grading.measuring import Outlined
-from epith_core.workspace.grading.pieces import PieceGrades, grade_piece
-from epith_core.workspace.readings.grade_log import save_grade
+from epith_core.workspace.grading.pieces import PieceGrades
+from epith_core.workspace.review.judgements import GradePiece
 from epith_core.workspace.training.splits import case_key
 
 
@@ -56,30 +57,21 @@ def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None
 
 
 def piece_grade_field(subject: Outlined, piece: Piece, grades: PieceGrades, suggestion: Suggestion | None) -> None:
-    shown, key = suggestion.by_piece.get(piece.number) if suggestion else None, f"piece-grade-{subject.image.id}"
-
-    def save() -> None:
-        grade_piece(workspace(), subject, piece, st.session_state[key], reviewer(), shown)
-
-    st.session_state[key] = grades.of(piece)
-    st.pills(
+    shown = suggestion.by_piece.get(piece.number) if suggestion else None
+    st.caption(
         f"Grade of this piece{f' (suggested: {shown})' if shown else ''}",
-        list(Grade),
-        key=key,
-        on_change=save,
         help="The slide's grade is the worst of its pieces' and its own.",
     )
+    with st.container(horizontal=True, gap="xxsmall", key="piece-grades"):
+        for grade in Grade:
+            is_given = grade == grades.of(piece)
+            command = GradePiece(subject.key.hex(), piece.anchor, None if is_given else grade, shown)
+            command_button(grade, subject.image.id, command, chosen=is_given)
 
 
-def stranded_grades(image: Image, grades: PieceGrades) -> None:
+def stranded_grades(subject: Outlined, grades: PieceGrades) -> None:
     for point, grade in grades.stranded.items():
         st.warning(
             f"A piece graded {grade}, at x={point[0]} y={point[1]}, is no longer outlined. Its grade still counts."
         )
-        st.button(
-            "Withdraw that grade",
-            key=f"withdraw-{point}",
-            on_click=save_grade,
-            args=(workspace(), image.id, None, reviewer()),
-            kwargs={"piece": point},
-        )
+        command_button("Withdraw that grade", subject.image.id, GradePiece(subject.key.hex(), point, None))

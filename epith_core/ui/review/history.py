@@ -1,34 +1,30 @@
 """The History tab: starting again, earlier versions, and earlier grades. Also drafts under other names."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
-from uuid import uuid4
 
 import streamlit as st
 
 from epith_core.store.tables import Version
-from epith_core.ui.review.visit import OpenImage
+from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.widgets.text import plain
-from epith_core.workspace.predictions.cached import origin_of
 from epith_core.workspace.readings.grade_log import grade_history
-from epith_core.workspace.readings.truth import BLANK, versions
+from epith_core.workspace.readings.truth import versions
+from epith_core.workspace.review.restarts import ContinueFrom, Restore, StartFromNothing, StartFromPrediction
 from epith_core.workspace.review.scene import Scene
 
 ROWS_SHOWN = 30
 
 
-def history_tab(scene: Scene, opened: OpenImage) -> None:
-    desk, prediction = scene.desk, scene.prediction
+def history_tab(scene: Scene) -> None:
     st.caption("Start your draft again from:")
     with st.container(horizontal=True):
-        if prediction is not None:
-            start = origin_of(prediction)
-            _replacing("The prediction", opened, lambda gesture: desk.start_from(gesture, scene.predicted(), start))
-        _replacing("Nothing", opened, lambda gesture: desk.start_from(gesture, None, BLANK))
-    other_drafts(scene, opened, overtaken=True)
+        if scene.prediction is not None:
+            command_button("The prediction", scene.image.id, StartFromPrediction())
+        command_button("Nothing", scene.image.id, StartFromNothing())
+    other_drafts(scene, overtaken=True)
     found = versions(scene.workspace, scene.image.id)
     for version in _with_first(found):
-        _version(scene, opened, version)
+        _version(scene, version)
     if not found:
         st.caption("No version has been approved yet.")
     for entry in grade_history(scene.workspace, scene.image.id)[:ROWS_SHOWN]:
@@ -37,40 +33,30 @@ def history_tab(scene: Scene, opened: OpenImage) -> None:
         st.caption(f"**{what}** · {plain(entry.reviewer)} · {_local(entry.created_at)}{note}")
 
 
-def other_drafts(scene: Scene, opened: OpenImage, *, overtaken: bool = False) -> None:
+def other_drafts(scene: Scene, *, overtaken: bool = False) -> None:
     """So that changing one's name never seems to lose work."""
     for other in scene.desk.other_drafts():
         # One that a later approval has overtaken would otherwise ask for attention for good.
         if (other.base_version_id != scene.image.truth_version_id) == overtaken:
-            _other_draft(scene, opened, other.reviewer, other.updated_at)
+            _other_draft(scene, other.reviewer, other.updated_at)
 
 
-def _other_draft(scene: Scene, opened: OpenImage, name: str, changed_at: datetime) -> None:
+def _other_draft(scene: Scene, name: str, changed_at: datetime) -> None:
     with st.container(border=True):
         st.caption(f"**{plain(name)}** has unapproved changes here, from {_local(changed_at)}.")
-        _replacing("Continue from them", opened, lambda gesture: scene.desk.continue_from(gesture, name), name)
+        command_button("Continue from them", scene.image.id, ContinueFrom(name))
 
 
-def _version(scene: Scene, opened: OpenImage, version: Version) -> None:
+def _version(scene: Scene, version: Version) -> None:
     began = {"imported": "an imported mask", "blank": "nothing"}.get(version.origin)
     began = began or f"{plain(version.origin_model_name)}'s prediction"
     changed = f", {version.changed_pixels:,} px changed" if version.changed_pixels else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             f"**Version {version.number}** · {plain(version.author)}  \n{_local(version.created_at)}  \n"
-            f"From {began}{changed}"
+            f"From {began}{changed}{', taken back' * version.withdrawn}"
         )
-        _replacing("Restore", opened, lambda gesture: scene.desk.restore(gesture, version.id), version.id)
-
-
-def _replacing(label: str, opened: OpenImage, change: Callable[[str], object], which: object = "") -> None:
-    """A button that replaces the draft, as one undoable edit."""
-
-    def click() -> None:
-        opened.sheet = opened.question = None
-        change(uuid4().hex)
-
-    st.button(label, key=f"history-{label}-{which}", on_click=click)
+        command_button("Restore", scene.image.id, Restore(version.id))
 
 
 def _with_first(newest_first: list[Version]) -> list[Version]:

@@ -3,19 +3,18 @@
 import streamlit as st
 
 from epith_core.masks.metrics import Confusion
-from epith_core.masks.raster import Raster
-from epith_core.store.tables import Image, Job, StoredPrediction
-from epith_core.ui.context import reviewer, workspace
+from epith_core.networks.shipped import ACCURATE_MODEL
+from epith_core.store.tables import StoredPrediction
+from epith_core.ui.context import workspace
 from epith_core.ui.metrics.headings import METRIC_HEADINGS
 from epith_core.ui.review.blind import is_blind
-from epith_core.ui.review.visit import OpenImage
+from epith_core.ui.viewer.buttons import model_button
 from epith_core.ui.widgets.text import plain
-from epith_core.workspace import jobs
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predictions.cached import find_prediction, saved_settings
-from epith_core.workspace.predictions.outlining import queue_prediction
+from epith_core.workspace.predictions.cached import saved_settings
 from epith_core.workspace.readings.drafts import DraftState
-from epith_core.workspace.review.scene import Scene, Shown
+from epith_core.workspace.review.agreement import Agreement
+from epith_core.workspace.review.scene import Scene
 
 SAVED = "saved"
 CLEAN_UPS = {
@@ -27,51 +26,36 @@ CLEAN_UPS = {
 }
 
 
-def scene_for(image: Image) -> Scene:
-    """With the current model's prediction, at the settings chosen here."""
-    prediction = None if is_blind() else find_prediction(workspace(), image.id, current_model(workspace()).content_hash)
-    preset = st.session_state.get("clean_up", SAVED)
-    shown = Shown(
-        image.id,
-        image.content_hash,
-        reviewer(),
-        prediction.id if prediction else None,
-        None if preset == SAVED else preset,
-        st.session_state.get(_threshold_key(current_model(workspace()).content_hash)),
-    )
-    return Scene(workspace(), shown, image, prediction)
+def chosen_preset() -> str | None:
+    preset: str = st.session_state.get("clean_up", SAVED)
+    return None if preset == SAVED else preset
 
 
-def prediction_job(scene: Scene, opened: OpenImage) -> Job | None:
-    """The job that outlines an image which lacks a prediction. The first call queues it."""
-    if scene.prediction is not None or is_blind():
-        return None
-    model = current_model(workspace())
-    key = model.content_hash, scene.image.working_microns_per_pixel
-    if key not in opened.jobs:
-        opened.jobs[key] = queue_prediction(workspace(), [opened.id], model, urgent=True).id
-    return jobs.get_job(workspace(), opened.jobs[key])
+def chosen_thresholds() -> dict[str, float]:
+    """By the model's hash, where the reviewer has moved the slider."""
+    thresholds: dict[str, float] = st.session_state.setdefault("thresholds", {})
+    return thresholds
 
 
-def outline_tab(scene: Scene, draft: DraftState, mask: Raster, opened: OpenImage, job: Job | None) -> None:
-    if (predicted := scene.predicted()) and scene.prediction:
-        if draft.origin is not None:
-            _metrics(opened.agreement.count(predicted, mask), draft, scene.prediction)
-        _settings(scene, scene.prediction)
-    elif job and job.state in jobs.ACTIVE:
-        st.caption(f"{plain(job.title)}…")
-        st.button("Stop", on_click=jobs.cancel, args=(workspace(), job.id))
-    elif job:
-        reasons = job.result.get("failures") or [job.message if job.state == jobs.State.FAILED else ""]
-        st.warning(f"This image was not outlined. {plain(' '.join(reasons))}")
-        st.button("Outline it now", on_click=opened.jobs.clear)
+def outline_tab(scene: Scene | None, model_name: str | None) -> None:
+    # Containers keep each widget in its place, and so keep its focus, whatever is drawn above it.
+    with st.container():
+        if scene and scene.prediction and (draft := scene.desk.state()).origin and (predicted := scene.predicted()):
+            agreement: Agreement = st.session_state.setdefault("review_agreement", Agreement())
+            _metrics(agreement.count(predicted, scene.desk.working_mask()), draft, scene.prediction)
+    with st.container():
+        if scene and scene.prediction:
+            _settings(scene, scene.prediction)
     st.toggle(
         "Hide the prediction",
         key="blind",
         bind="query-params",
         help="For a truth that owes nothing to the model: your outline starts from nothing.",
     )
-    st.caption(_provenance(scene))
+    if scene and not is_blind():
+        _models(scene, model_name)
+    if scene and not scene.image.scale.is_calibrated:
+        st.caption("Not calibrated, so lengths are in pixels.")
 
 
 def _metrics(counts: Confusion, draft: DraftState, prediction: StoredPrediction) -> None:
@@ -90,29 +74,29 @@ def _metrics(counts: Confusion, draft: DraftState, prediction: StoredPrediction)
 
 
 def _settings(scene: Scene, prediction: StoredPrediction) -> None:
-    saved, key = saved_settings(prediction), _threshold_key(prediction.model_hash)
+    saved, key = saved_settings(prediction), f"threshold_{prediction.model_hash[:16]}"
+
+    def choose() -> None:
+        chosen_thresholds()[prediction.model_hash] = st.session_state[key]
 
     def reset() -> None:
+        chosen_thresholds().pop(prediction.model_hash, None)
         st.session_state.update({key: saved.threshold, "clean_up": SAVED})
 
     st.session_state.setdefault(key, saved.threshold)
     st.session_state.setdefault("clean_up", SAVED)
-    st.slider("Threshold", 0.01, 0.99, step=0.01, key=key, persist_state="session")
+    st.slider("Threshold", 0.01, 0.99, step=0.01, key=key, on_change=choose, persist_state="session")
     st.selectbox("Clean-up", CLEAN_UPS, format_func=CLEAN_UPS.__getitem__, key="clean_up", persist_state="session")
     if scene.settings(prediction) != saved:
         st.caption("The Metrics screen and exports keep to the model's own settings.")
         st.button("Back to the model's settings", on_click=reset, width="stretch")
 
 
-def _provenance(scene: Scene) -> str:
-    image, prediction = scene.image, scene.prediction
-    ran = f"Outlined by {plain(prediction.model_name)} on {plain(prediction.device)}. " if prediction else ""
-    if image.microns_per_pixel is not None:
-        return f"{ran}{image.microns_per_pixel:.3g} µm per pixel."
-    magnification = f"×{10 / image.working_microns_per_pixel:g}"
-    source = f"taken as {magnification}" if image.magnification else f"{magnification} is assumed"
-    return f"{ran}Not calibrated: {source}, and lengths are in pixels."
-
-
-def _threshold_key(model_hash: str) -> str:
-    return f"threshold_{model_hash[:16]}"
+def _models(scene: Scene, model_name: str | None) -> None:
+    usual = current_model(workspace()).name
+    if model_name not in (usual, None):
+        model_button(f"Back to {usual}", scene.image.id, None)
+    elif usual != ACCURATE_MODEL:
+        model_button("Outline with the accurate model", scene.image.id, ACCURATE_MODEL)
+    if scene.prediction:
+        st.caption(f"Outlined by {plain(scene.prediction.model_name)} on {plain(scene.prediction.device)}.")

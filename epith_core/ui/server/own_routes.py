@@ -9,13 +9,12 @@ from epith_core.ui.images.thumbnail_route import IMAGE_ROUTES
 from epith_core.ui.server.file_routes import FILE_ROUTES
 from epith_core.ui.server.links import route_url
 from epith_core.ui.viewer.routes import ROUTES as VIEWER_ROUTES
-from epith_core.ui.viewer.teaching import TEACHING_ROUTES
 
 STATUS_CODES: dict[type[Exception], int] = {MissingError: 404, ConflictError: 409, StorageError: 507}
 
 
 def own_routes() -> list[BaseRoute]:
-    routes = [*IMAGE_ROUTES, *FILE_ROUTES, *VIEWER_ROUTES, *TEACHING_ROUTES]
+    routes = [*IMAGE_ROUTES, *FILE_ROUTES, *VIEWER_ROUTES]
     return [Mount(route_url(), routes=routes)]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from starlette.requests import Request
@@ -30,4 +31,13 @@ async def serve_file(request: Request) -> Response:
 @cache
 def _files() -> dict[str, bytes]:
     paths = [*sorted(STATIC.iterdir()), OPENSEADRAGON]
-    return {path.name: path.read_bytes() for path in paths if path.suffix in MEDIA_TYPES}
+    files = {path.name: path for path in paths if path.suffix in MEDIA_TYPES} | _canvas_files()
+    return {name: path.read_bytes() for name, path in files.items()}
+
+
+def _canvas_files() -> dict[str, Path]:
+    """The component of streamlit-drawable-canvas, which the viewer mounts itself."""
+    package = find_spec("streamlit_drawable_canvas")
+    assert package and package.origin
+    built = Path(package.origin).parent / "frontend" / "build"
+    return {f"drawable-canvas{suffix}": next(built.glob(f"index-*{suffix}")) for suffix in MEDIA_TYPES}

@@ -20,7 +20,7 @@ from epith_core.workspace.predictions.cached import probability_map
 from epith_core.workspace.review.scene import Scene
 
 TILE_SIDE = 512
-FINEST_LEVEL, COARSEST_LEVEL = -6, 9
+LEVELS = range(-6, 10)
 MARGIN = 2
 """The widest outline."""
 OVERVIEW_MICRONS = 4

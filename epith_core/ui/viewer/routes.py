@@ -1,143 +1,124 @@
-"""What the viewer asks of the server: tiles, the draft's state, and that gestures be applied."""
+"""What the viewer asks of the server: the queue, an image's state, its prediction, and that commands be applied."""
 
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import get_args
 
-import cv2
-import msgspec
+from msgspec import structs
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from epith_core.errors import InputError, MissingError
-from epith_core.geometry import Box, Size
+from epith_core.errors import MissingError
+from epith_core.store.images import ImageFilter
 from epith_core.ui.context import request_reviewer, workspace
 from epith_core.ui.viewer.assets import serve_file
-from epith_core.ui.viewer.overlays import (
-    COARSEST_LEVEL,
-    FINEST_LEVEL,
-    LAYERS,
-    TILE_SIDE,
-    Overlay,
-    Window,
-    prediction_layer,
-)
+from epith_core.ui.viewer.messages import decode, json_response, read_body, vouched_for
+from epith_core.ui.viewer.overlays import LEVELS, MARGIN, Window, truth_layer
+from epith_core.ui.viewer.tile_routes import image_tile, layer_tile
 from epith_core.workspace import jobs
-from epith_core.workspace.images.library import get_image
+from epith_core.workspace.images.library import get_image, image_ids
 from epith_core.workspace.images.originals import open_source
-from epith_core.workspace.models import current_model
+from epith_core.workspace.metrics.score_log import log_scores
+from epith_core.workspace.models import find_model
 from epith_core.workspace.predictions.cached import find_prediction
-from epith_core.workspace.readings.drafts import DraftState
-from epith_core.workspace.review.gestures import AnyGesture, perform
-from epith_core.workspace.review.scene import Scene, Shown
+from epith_core.workspace.predictions.outlining import queue_prediction
+from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.review.approving import Approve
+from epith_core.workspace.review.commands import Question, RowId
+from epith_core.workspace.review.gestures import AnyGesture
+from epith_core.workspace.review.image_state import JobState, OutlineState, image_state
+from epith_core.workspace.review.stream import Envelope, Receipt, apply_command
 
-MAX_BODY_BYTES = 2_000_000
-JPEG_QUALITY = 90
-UNCACHED = {"Cache-Control": "no-store"}
-
-Message = TypeVar("Message")
+LARGEST_REPAINT_PX = 1_000_000
+GONE = 410
 
 
-def decode(text: str | bytes, kind: type[Message] | Any) -> Message:
+def _queue(request: Request) -> Response:
+    return json_response(image_ids(workspace(), decode(request.query_params.get("filter", "{}"), ImageFilter)))
+
+
+def _image(request: Request) -> Response:
+    """With the prediction of `model`, unless none is named, and the progress of the `job` that makes it."""
+    asked = request.query_params
+    # The job first: if it ends between the looks, its prediction is still seen.
+    job = jobs.get_job(workspace(), decode(asked["job"], RowId)) if "job" in asked else None
     try:
-        return msgspec.json.decode(text, type=kind)
-    except msgspec.DecodeError as error:
-        raise InputError(f"The viewer sent something that Epith cannot use: {error}.") from error
+        image = get_image(workspace(), request.path_params["image_id"])
+    except MissingError as error:
+        return json_response({"error": str(error)}, GONE)
+    open_source(workspace(), image)
+    model = find_model(workspace(), asked["model"]) if "model" in asked else None
+    prediction = model and find_prediction(workspace(), image.id, model.content_hash)
+    desk = Desk(workspace(), image.id, request_reviewer(request, asked.get("reviewer", "")))
+    predicted = {
+        "prediction": prediction and {"id": prediction.id, "model_hash": prediction.model_hash},
+        "outlining": job and JobState.of(job),
+    }
+    return json_response(image_state(desk, image) | predicted)
 
 
-async def read_message(request: Request, kind: type[Message] | Any) -> Message:
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > MAX_BODY_BYTES:
-            raise InputError("This stroke is too long. Draw it in parts.")
-    return decode(bytes(body), kind)
+def _start_outlining(request: Request) -> Response:
+    image = get_image(workspace(), decode(request.query_params.get("image", ""), RowId))
+    model = find_model(workspace(), request.query_params.get("model", ""))
+    return json_response({"job": queue_prediction(workspace(), [image.id], model, urgent=True).id})
 
 
-def scene_of(request: Request) -> Scene:
-    """From the `shown` parameter, which the viewer adds to its requests."""
-    shown: Shown = decode(request.query_params.get("shown", ""), Shown)
-    return Scene.of(workspace(), replace(shown, reviewer=request_reviewer(request, shown.reviewer)))
+def _stop_outlining(request: Request) -> Response:
+    jobs.cancel(workspace(), decode(request.path_params["job"], RowId))
+    return json_response({})
 
 
-def window_of(request: Request, scene: Scene) -> Window:
-    """From the path's `{tile}`."""
-    level, box = _tile(request, scene.image.mask_size, range(FINEST_LEVEL, COARSEST_LEVEL + 1))
-    return Window.on(scene, level, box, filled="filled" in request.query_params)
+async def _command(request: Request) -> Response:
+    return await run_in_threadpool(_answer, request, await read_body(request))
 
 
-def overlay_response(overlay: Overlay | None) -> Response:
-    if overlay is None or not overlay.values.any():
-        return Response(status_code=204, headers=UNCACHED)
-    return Response(overlay.png(), media_type="image/png", headers=UNCACHED)
-
-
-def draft_response(scene: Scene, state: DraftState, before: str | None = None, **more: object) -> Response:
-    """`before` is the revision that `state.changed` counts from. Without it, the viewer redraws everything."""
-    changed = state.changed and state.changed.scaled(scene.image.mask_downsample)
-    content = {"revision": state.revision, "canUndo": state.can_undo, "canRedo": state.can_redo}
-    return JSONResponse(content | {"before": before, "changed": changed, **more}, headers=UNCACHED)
-
-
-def _tile(request: Request, size: Size, levels: range) -> tuple[int, Box]:
-    address: tuple[int, int, int] = decode(f"[{request.path_params['tile']}]", tuple[int, int, int])
-    level, column, row = address
-    if level in levels:
-        tile = Box(column, row, column + 1, row + 1)
-        box = Box(*(edge * TILE_SIDE for edge in tile)).intersect(size.reduced(2.0**level).box)
-        if not box.is_empty:
-            return level, box
-    raise MissingError("There is no such tile.")
-
-
-def _image_tile(request: Request) -> Response:
-    image = get_image(workspace(), request.path_params["image_id"])
-    level, box = _tile(request, image.size, range(max(image.size).bit_length() + 1))
-    pixels = cv2.cvtColor(open_source(workspace(), image).read(box, 2**level), cv2.COLOR_RGB2BGR)
-    jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
-
-
-def _layer_tile(request: Request) -> Response:
-    if (layer := LAYERS.get(request.path_params["layer"])) is None:
-        raise MissingError("There is no such layer.")
-    scene = scene_of(request)
-    response = overlay_response(layer(scene, window_of(request, scene)))
-    if layer is prediction_layer:  # Its address holds all that decides it.
-        response.headers["Cache-Control"] = "private, max-age=600"
+def _answer(request: Request, body: bytes) -> Response:
+    sent: Envelope = decode(body, Envelope)
+    try:
+        receipt = apply_command(workspace(), structs.replace(sent, shown=vouched_for(request, sent.shown)))
+    except Question as asked:
+        return json_response({"question": {"topic": asked.topic, "text": str(asked), "answers": asked.answers}}, 409)
+    desk, image = receipt.scene.desk, receipt.scene.image
+    is_gesture = isinstance(sent.command, get_args(AnyGesture))
+    response = json_response(
+        {
+            "before": receipt.before,
+            "after": receipt.after,
+            "changed": receipt.changed and receipt.changed.scaled(image.mask_downsample),
+            # Before the state, whose revision then tells whether someone else's change has slipped into it.
+            "repaint": _repaint(request, receipt),
+            "state": {"outline": OutlineState.of(desk)} if is_gesture else image_state(desk, image),
+        }
+    )
+    if isinstance(sent.command, Approve):
+        # Nobody waits for these: the Metrics screen makes up any that a crash has left out.
+        response.background = BackgroundTask(log_scores, workspace(), image.id)
     return response
 
 
-def _draft(request: Request) -> Response:
-    scene = scene_of(request)
-    return draft_response(scene, scene.desk.state())
-
-
-async def _gesture(request: Request) -> Response:
-    gesture: AnyGesture = await read_message(request, AnyGesture)
-
-    def apply() -> Response:
-        scene = scene_of(request)
-        before, state = perform(scene, gesture)
-        return draft_response(scene, state, before)
-
-    return await run_in_threadpool(apply)
-
-
-def _prediction_progress(request: Request) -> Response:
-    # The job first: if it ends between the two looks, its prediction is still seen.
-    job = jobs.get_job(workspace(), min(request.path_params["job_id"], 2**31 - 1))
-    prediction = find_prediction(workspace(), scene_of(request).image.id, current_model(workspace()).content_hash)
-    content = {"predictionId": prediction and prediction.id, "active": job.state in jobs.ACTIVE, "share": job.progress}
-    return JSONResponse(content, headers=UNCACHED)
+def _repaint(request: Request, receipt: Receipt) -> dict[str, object] | None:
+    """The changed part of the truth layer at the viewer's `level`, which saves it a second round trip."""
+    if receipt.changed is None or "level" not in request.query_params:
+        return None
+    level: int = decode(request.query_params["level"], int)
+    if level not in LEVELS:
+        return None
+    grid, filled = receipt.scene.image.mask_size.reduced(2.0**level), "filled" in request.query_params
+    box = receipt.changed.scaled(2.0**-level).grow(MARGIN).intersect(grid.box)
+    if box.is_empty or box.size.area > LARGEST_REPAINT_PX:
+        return None
+    png = truth_layer(receipt.scene, Window.on(receipt.scene, level, box, filled=filled)).png()
+    return {"level": level, "filled": filled, "box": box, "png": png}
 
 
 ROUTES: list[BaseRoute] = [
     Route("/viewer/{version}/{name}", serve_file),
-    Route("/images/{image_id:int}/tiles/{tile}.jpg", _image_tile),
-    Route("/layers/{layer}/{tile}.png", _layer_tile),
-    Route("/draft", _draft),
-    Route("/gestures", _gesture, methods=["POST"]),
-    Route("/predicting/{job_id:int}", _prediction_progress),
+    Route("/images/{image_id:int}/tiles/{tile}.jpg", image_tile),
+    Route("/layers/{layer}/{tile}.png", layer_tile),
+    Route("/queue", _queue),
+    Route("/review/{image_id:int}", _image),
+    Route("/outlining", _start_outlining, methods=["POST"]),
+    Route("/outlining/{job}", _stop_outlining, methods=["DELETE"]),
+    Route("/commands", _command, methods=["POST"]),
 ]

@@ -1,6 +1,6 @@
 """Correcting a truth. Each reviewer has one draft an image; every change is committed before its call returns.
 
-Each change carries its gesture's id, and repeating an id does nothing. Boxes are in the mask's grid.
+Boxes are in the mask's grid.
 """
 
 from collections.abc import Callable
@@ -26,10 +26,14 @@ from epith_core.masks.raster import Raster
 from epith_core.store import undo_history
 from epith_core.store.images import get_image
 from epith_core.store.rasters import box_around, copy_raster, delete_raster, load_raster, replace_chunks, save_raster
-from epith_core.store.tables import AppliedGesture, Draft, Image, Version
+from epith_core.store.tables import Draft, Image, Version
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.metrics.score_log import log_scores
-from epith_core.workspace.readings.truth import BLANK, Origin, add_version, get_version, version_mask
+from epith_core.workspace.readings.truth import BLANK, Origin, add_version, get_version, version_mask, withdraw_truth
+
+KEPT_APPROVALS = 20
+"""So many of a reviewer's latest approvals can be taken back."""
+APPROVING = "approve"
+"""The tool of the edits that an approval makes on its way, which taking it back undoes."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class DraftState:
     can_redo: bool = False
     changed: Box | None = None
     """Around what the call changed, if anything."""
+    awaits_prediction: bool = False
+    is_overtaken: bool = False
+    """The truth has changed since the draft began."""
 
 
 @dataclass(frozen=True)
@@ -65,54 +72,63 @@ class Desk:
             holder = self._draft(session, image) or _truth(session, image)
             return load_raster(session, holder.raster_id, box) if holder else _blank(image)
 
+    def mask_before_sheet(self, sheet: str) -> Raster:
+        """The working mask without the shapes that were last drawn on that sheet."""
+        mask = self.working_mask()
+        with self.workspace.database.read() as session:
+            draft = self._draft(session, get_image(session, self.image_id))
+            return undo_history.before_sheet(session, draft, mask, sheet) if draft else mask
+
     def apply(
-        self, gesture_id: str, tool: str, patch: Raster, *, taken_from: Origin | None = None, sparing: int = 0
+        self, tool: str, patch: Raster, *, taken_from: Origin | None = None, sparing: int = 0, sheet: str | None = None
     ) -> DraftState:
         """Apply a patch as one undoable edit, except to pixels that have any of the `sparing` flags.
 
         Pass `taken_from` when its pixels come from a model's prediction.
         """
         return self._change(
-            gesture_id, lambda session, draft: _edit(session, draft, tool, patch, taken_from, sparing=sparing)
+            lambda session, draft: _edit(session, draft, tool, patch, taken_from, sparing=sparing, sheet=sheet)
         )
 
-    def start_from(
-        self, gesture_id: str, mask: Raster | None, origin: Origin, *, only_if_new: bool = False
-    ) -> DraftState:
+    def start_from(self, mask: Raster | None, origin: Origin, *, tool: str = "start") -> DraftState:
         """Replace the outlines with a prediction's, or with nothing, as one undoable edit.
 
-        The ignored and reviewed areas stay. With `only_if_new`, a draft or truth that is already there is left alone.
+        The ignored and reviewed areas stay.
         """
-        return self._restart(gesture_id, mask, origin, EPITHELIUM | PAINTED, only_if_new)
+        return self._restart(mask, origin, EPITHELIUM | PAINTED, tool)
 
-    def restore(self, gesture_id: str, version_id: int) -> DraftState:
+    def restore(self, version_id: int) -> DraftState:
         """Make the draft equal to an approved version, as one undoable edit."""
         version = get_version(self.workspace, version_id)
         if version.image_id != self.image_id:
             raise InputError("That version belongs to another image.")
-        return self._restart(gesture_id, version_mask(self.workspace, version_id), Origin.of(version), ALL_FLAGS)
+        return self._restart(version_mask(self.workspace, version_id), Origin.of(version), ALL_FLAGS)
 
-    def continue_from(self, gesture_id: str, other_reviewer: str) -> DraftState:
+    def continue_from(self, other_reviewer: str) -> DraftState:
         """Make the draft equal to someone else's, which stays as it is."""
         other = Desk(self.workspace, self.image_id, other_reviewer)
-        return self._restart(gesture_id, other.working_mask(), other.state().origin or BLANK, ALL_FLAGS)
+        return self._restart(other.working_mask(), other.state().origin or BLANK, ALL_FLAGS)
 
-    def undo(self, gesture_id: str) -> DraftState:
-        return self._change(gesture_id, lambda session, draft: undo_history.step(session, draft, -1), creates=False)
+    def await_prediction(self, awaits: bool) -> None:
+        def note(_session: Session, draft: Draft) -> None:
+            draft.awaits_prediction = awaits
 
-    def redo(self, gesture_id: str) -> DraftState:
-        return self._change(gesture_id, lambda session, draft: undo_history.step(session, draft, +1), creates=False)
+        self._change(note)
+
+    def undo(self) -> DraftState:
+        return self._change(lambda session, draft: undo_history.step(session, draft, -1), creates=False)
+
+    def redo(self) -> DraftState:
+        return self._change(lambda session, draft: undo_history.step(session, draft, +1), creates=False)
 
     def other_drafts(self) -> list[Draft]:
         """Unapproved work on this image under other names."""
-        query = select(Draft).where(
-            Draft.image_id == self.image_id, Draft.reviewer != self.reviewer, Draft.position > 0
-        )
+        query = select(Draft).filter_by(image_id=self.image_id, approved_version_id=None)
         with self.workspace.database.read() as session:
-            return list(session.scalars(query))
+            return list(session.scalars(query.where(Draft.reviewer != self.reviewer, Draft.position > 0)))
 
     def approve(self, *, despite_version_id: int | None = None) -> Version:
-        """Freeze the draft as the image's truth and log its metrics. With no changes, the present truth stands.
+        """Freeze the draft as the image's truth. With no changes, the present truth stands.
 
         Raises ConflictError if a newer truth than the draft's base exists, unless it is `despite_version_id`.
         """
@@ -130,33 +146,45 @@ class Desk:
             mask = load_raster(session, draft.raster_id)
             changed = count_differences(undo_history.starting_point(session, draft, mask), mask, EPITHELIUM | IGNORED)
             version = add_version(session, image, mask, self.reviewer, Origin.of(draft), changed)
-            delete_raster(session, draft.raster_id)
-        log_scores(self.workspace, self.image_id)
+            draft.approved_version_id = version.id
+            approved = select(Draft.raster_id).where(
+                Draft.reviewer == self.reviewer, Draft.approved_version_id.is_not(None)
+            )
+            for raster_id in session.scalars(
+                approved.order_by(Draft.approved_version_id.desc()).offset(KEPT_APPROVALS)
+            ).all():
+                delete_raster(session, raster_id)
         return version
 
-    def _restart(
-        self, gesture_id: str, mask: Raster | None, origin: Origin, flags: int, only_if_new: bool = False
-    ) -> DraftState:
+    def withdraw(self, version_id: int) -> None:
+        """Take an approval back: the earlier truth holds again, and the draft is as it was, with its undo history."""
+        with self.workspace.database.write() as session:
+            image, draft = get_image(session, self.image_id), self._stored_draft(session)
+            if image.truth_version_id != version_id:
+                raise ConflictError("The image has been approved again since.")
+            if draft is None or draft.approved_version_id != version_id:
+                raise ConflictError("You have changed its outline since, or approved too many others.")
+            withdraw_truth(session, image)
+            draft.approved_version_id = None
+            while undo_history.last_tool(session, draft) == APPROVING:
+                undo_history.step(session, draft, -1)
+
+    def _restart(self, mask: Raster | None, origin: Origin, flags: int, tool: str = "start") -> DraftState:
         def restart(session: Session, draft: Draft) -> Box | None:
-            if only_if_new and (draft.position > 0 or draft.base_version_id is not None):
-                return None
             current = load_raster(session, draft.raster_id)
+            draft.awaits_prediction = False
             patch = replacement(current, mask or Raster(current.size), flags)
-            return _edit(session, draft, "start", patch, origin, restarts=True)
+            return _edit(session, draft, tool, patch, origin, restarts=True)
 
-        return self._change(gesture_id, restart)
+        return self._change(restart)
 
-    def _change(
-        self, gesture_id: str, change: Callable[[Session, Draft], Box | None], *, creates: bool = True
-    ) -> DraftState:
+    def _change(self, change: Callable[[Session, Draft], Box | None], *, creates: bool = True) -> DraftState:
         with self.workspace.database.write() as session:
             image = get_image(session, self.image_id)
-            draft, changed = self._draft(session, image), None
-            if session.get(AppliedGesture, (image.id, gesture_id)) is None:
-                session.add(AppliedGesture(image_id=image.id, id=gesture_id))
-                if draft is None and creates:
-                    draft = self._new_draft(session, image)
-                changed = change(session, draft) if draft else None
+            draft = self._draft(session, image)
+            if draft is None and creates:
+                draft = self._new_draft(session, image)
+            changed = change(session, draft) if draft else None
             return self._state(session, image, draft, changed and changed.intersect(image.mask_size.box))
 
     def _stored_draft(self, session: Session) -> Draft | None:
@@ -164,13 +192,15 @@ class Desk:
 
     def _draft(self, session: Session, image: Image) -> Draft | None:
         draft = self._stored_draft(session)
+        if draft is None or draft.approved_version_id is not None:
+            return None
         # A draft with no changes left in it must not hide a newer truth.
-        overtaken = draft is not None and draft.position == 0 and draft.base_version_id != image.truth_version_id
-        return None if overtaken else draft
+        return None if draft.position == 0 and draft.base_version_id != image.truth_version_id else draft
 
     def _new_draft(self, session: Session, image: Image) -> Draft:
-        if overtaken := self._stored_draft(session):
-            delete_raster(session, overtaken.raster_id)
+        if spent := self._stored_draft(session):
+            delete_raster(session, spent.raster_id)
+            session.expunge(spent)
         truth = _truth(session, image)
         raster_id = (
             copy_raster(session, image.id, truth.raster_id) if truth else save_raster(session, image.id, _blank(image))
@@ -194,6 +224,8 @@ class Desk:
             can_undo=draft.position > 0,
             can_redo=draft.position < draft.edit_count,
             changed=changed,
+            awaits_prediction=draft.awaits_prediction,
+            is_overtaken=draft.base_version_id != image.truth_version_id,
         )
 
 
@@ -206,6 +238,7 @@ def _edit(
     *,
     restarts: bool = False,
     sparing: int = 0,
+    sheet: str | None = None,
 ) -> Box | None:
     mask = load_raster(session, draft.raster_id, box_around(patch.chunks))
     if patch.size != mask.size:
@@ -216,7 +249,7 @@ def _edit(
     if not replaced and not restarts:
         return None
     replace_chunks(session, draft.raster_id, {key: mask.chunks.get(key) for key in replaced})
-    undo_history.push_edit(session, draft, tool, replaced, restarts=restarts)
+    undo_history.push_edit(session, draft, tool, replaced, restarts=restarts, sheet=sheet)
     if origin is not None:
         origin.stamp(draft)
     return box_around(replaced)

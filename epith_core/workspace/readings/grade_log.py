@@ -42,6 +42,17 @@ def save_grade(
         _add(session, get_image(session, image_id), entry)
 
 
+def save_note(workspace: Workspace, image_id: int, note: str, reviewer: str, *, amends: bool) -> None:
+    """The grade stays. A note is saved as it is typed, so the keys after the first amend its line of the history."""
+    with workspace.database.write() as session:
+        last = _latest(session, image_id).get(None) or GradeEntry()
+        if amends and last.reviewer == reviewer and not last.imported:
+            last.note = note
+            return
+        entry = GradeEntry(grade=last.grade, note=note, reviewer=reviewer, suggestion_shown=last.suggestion_shown)
+        _add(session, get_image(session, image_id), entry)
+
+
 def add_imported_grade(session: Session, image: Image, grade: Grade, author: str) -> None:
     """Importing the same sheet again must not bury the grades that reviewers have given since."""
     imported = [entry.grade for entry in _history(session, image.id) if entry.imported]

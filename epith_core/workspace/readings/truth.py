@@ -103,3 +103,10 @@ def add_version(
     session.flush()
     image.truth_version_id = version.id
     return version
+
+
+def withdraw_truth(session: Session, image: Image) -> None:
+    """The version before it, if any, is the truth again."""
+    session.get_one(Version, image.truth_version_id).withdrawn = True
+    standing = select(Version.id).filter_by(image_id=image.id, withdrawn=False)
+    image.truth_version_id = session.scalar(standing.order_by(Version.number.desc()).limit(1))

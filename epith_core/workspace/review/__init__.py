@@ -1,1 +1,1 @@
-"""Reviewing one image: what is on screen, the gestures that correct it, and approval."""
+"""Reviewing one image: what is on screen, and the commands by which a reader stores anything there."""

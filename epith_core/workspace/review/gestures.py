@@ -1,44 +1,47 @@
-"""The gestures that a browser may send, in image pixels, and what each does to a draft."""
+"""The commands of the drawing tools, in image pixels, and the patch that each makes."""
 
-import threading
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
-from msgspec import Meta, Struct
+import numpy as np
+import shapely
+from msgspec import Meta
 
 from epith_core.geometry import Box
 from epith_core.masks.components import object_at
+from epith_core.masks.outlines import to_raster
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush, operations, tidy
+from epith_core.masks.tools.polygons import DrawnPolygon, redraw
 from epith_core.masks.tools.wand import wand
 from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.predictions.cached import origin_of
 from epith_core.workspace.readings.drafts import DraftState
+from epith_core.workspace.review.commands import Change, Coordinate, OutlineCommand, Path, Radius, SentId, SentPoint
+from epith_core.workspace.review.fabric import FabricObject
 from epith_core.workspace.review.scene import Scene
 
-Coordinate = Annotated[float, Meta(ge=-1e7, le=1e7)]
-SentPoint = tuple[Coordinate, Coordinate]
-Path = Annotated[list[SentPoint], Meta(min_length=1, max_length=20_000)]
-Radius = Annotated[float, Meta(gt=0, le=1e6)]
-Edges = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
-"""Left, top, right, bottom."""
-GestureId = Annotated[str, Meta(min_length=1, max_length=64)]
+Quadrilateral = tuple[SentPoint, SentPoint, SentPoint, SentPoint]
+"""A rectangle on screen, which is turned on the image if the view is."""
 
 
-class Gesture(Struct, tag_field="tool", frozen=True, kw_only=True, forbid_unknown_fields=True):
-    id: GestureId
-
-    def perform(self, scene: Scene) -> DraftState:
-        began = scene.begin_draft(self.id)
+class Gesture(OutlineCommand, frozen=True):
+    def prepare(self, scene: Scene) -> Change:
         patch = self.patch(scene)
-        state = scene.desk.apply(self.id, str(self.__struct_config__.tag), patch)
-        # The draft knows only which chunks changed, and the viewer would fetch the tiles around them too.
-        return replace(state, changed=patch.size.box if began else state.changed and operations.bounds(patch))
+
+        def change() -> Box | None:
+            began = scene.begin_draft()
+            state = self.store(scene, patch)
+            # The draft knows only which chunks changed, and the viewer would draw the tiles around them again.
+            return patch.size.box if began else state.changed and operations.bounds(patch)
+
+        return change
 
     def patch(self, scene: Scene) -> Raster:
         raise NotImplementedError
+
+    def store(self, scene: Scene, patch: Raster) -> DraftState:
+        return scene.desk.apply(self.kind, patch)
 
 
 class Brush(Gesture, tag="brush", frozen=True):
@@ -79,12 +82,13 @@ class Wand(Gesture, tag="wand", frozen=True):
 class Accept(Gesture, tag="accept", frozen=True):
     point: SentPoint
 
-    def perform(self, scene: Scene) -> DraftState:
+    def prepare(self, scene: Scene) -> Change:
         # No draft is begun from the prediction, as that would accept every object.
         patch = self.patch(scene)
         if scene.prediction is None or not patch.chunks:
-            return scene.desk.state()
-        return scene.desk.apply(self.id, "accept", patch, taken_from=origin_of(scene.prediction))
+            return lambda: None
+        origin = origin_of(scene.prediction)
+        return lambda: scene.desk.apply(self.kind, patch, taken_from=origin).changed
 
     def patch(self, scene: Scene) -> Raster:
         predicted = scene.predicted() or Raster(scene.image.mask_size)
@@ -95,67 +99,75 @@ class Reject(Gesture, tag="reject", frozen=True):
     point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
-        found = object_at(scene.desk.working_mask(), *_pixel(scene, self.point))
-        return operations.patch_where(found, operations.ERASE)
+        return operations.patch_where(object_at(scene.outline(), *_pixel(scene, self.point)), operations.ERASE)
 
 
 class Fill(Gesture, tag="fill", frozen=True):
     point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
-        return tidy.fill_hole_at(scene.desk.working_mask(), *_pixel(scene, self.point))
+        return tidy.fill_hole_at(scene.outline(), *_pixel(scene, self.point))
 
 
-class InBox(Gesture, frozen=True):
-    box: Edges
+class Tidy(Gesture, tag="tidy", frozen=True):
+    """Fills the small holes in view or, with `erase`, removes the specks."""
 
-    def __post_init__(self) -> None:
-        if self.box[0] > self.box[2] or self.box[1] > self.box[3]:
-            raise ValueError("A box goes from its top left corner to its bottom right")
-
-    def mask_box(self, scene: Scene) -> Box:
-        box = Box.covering(*(edge / scene.image.mask_downsample for edge in self.box))
-        return box.intersect(scene.image.mask_size.box)
-
-
-class Tidy(InBox, tag="tidy", frozen=True):
-    """Fills the small holes in a box or, with `erase`, removes its specks."""
-
+    corners: Quadrilateral
     max_area: Annotated[float, Meta(gt=0)]
     erase: bool = False
 
     def patch(self, scene: Scene) -> Raster:
-        box, tool = self.mask_box(scene), tidy.remove_specks if self.erase else tidy.fill_holes
-        return tool(scene.desk.working_mask(box.grow(1)), box, self.max_area / scene.image.mask_downsample**2)
+        # Half a pixel more, so that a view which just fits the image takes in its edge.
+        view = shapely.MultiPoint(_on_mask(scene, self.corners)).convex_hull.buffer(0.5)
+        box = Box.covering(*view.bounds).intersect(scene.image.mask_size.box)
+        tool = tidy.remove_specks if self.erase else tidy.fill_holes
+        return tool(scene.outline(box.grow(1)), view, self.max_area / scene.image.mask_downsample**2)
 
 
-class Reviewed(InBox, tag="reviewed", frozen=True):
+class Reviewed(Gesture, tag="reviewed", frozen=True):
+    corners: Quadrilateral
     erase: bool = False
 
     def patch(self, scene: Scene) -> Raster:
         value = operations.MARK_UNREVIEWED if self.erase else operations.MARK_REVIEWED
-        return brush.rectangle(scene.image.mask_size, self.mask_box(scene), value)
+        return to_raster([shapely.Polygon(_on_mask(scene, self.corners))], scene.image.mask_size, value)
 
 
-class Undo(Gesture, tag="undo", frozen=True):
-    def perform(self, scene: Scene) -> DraftState:
-        return scene.desk.undo(self.id)
+class Shapes(Gesture, tag="shapes", frozen=True):
+    """A change on the canvas of Draw shapes."""
+
+    sheet: SentId
+    frame: tuple[Coordinate, Coordinate, Coordinate, Coordinate, Coordinate, Coordinate]
+    """From the canvas's pixels to the image's, in the order of a CSS matrix."""
+    shapes: list[FabricObject]
+    replaces: list[FabricObject] | None = None
+    """All that the sheet held before. Without it, the shapes are new, and go on top."""
+
+    def patch(self, scene: Scene) -> Raster:
+        is_new = self.replaces is None or scene.desk.state().origin is None
+        original = scene.outline() if is_new else scene.desk.mask_before_sheet(self.sheet)
+        return redraw(original, self._polygons(scene, self.replaces or []), self._polygons(scene, self.shapes))
+
+    def store(self, scene: Scene, patch: Raster) -> DraftState:
+        return scene.desk.apply(self.kind, patch, sheet=self.sheet)
+
+    def _polygons(self, scene: Scene, shapes: list[FabricObject]) -> list[DrawnPolygon]:
+        frame = np.reshape(self.frame, (3, 2)) / scene.image.mask_downsample
+        outlines = ((shape.corners(), shape.erases) for shape in shapes)
+        return [DrawnPolygon(corners @ frame[:2] + frame[2], erases) for corners, erases in outlines if len(corners)]
 
 
-class Redo(Gesture, tag="redo", frozen=True):
-    def perform(self, scene: Scene) -> DraftState:
-        return scene.desk.redo(self.id)
+class Undo(OutlineCommand, tag="undo", frozen=True):
+    def perform(self, scene: Scene) -> Box | None:
+        return scene.desk.undo().changed
 
 
-AnyGesture = Brush | Ignore | Wand | Accept | Reject | Fill | Tidy | Reviewed | Undo | Redo
+class Redo(OutlineCommand, tag="redo", frozen=True):
+    def perform(self, scene: Scene) -> Box | None:
+        return scene.desk.redo().changed
 
-_turns: defaultdict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
 
-
-def perform(scene: Scene, gesture: Gesture) -> tuple[str, DraftState]:
-    """The revision that the gesture met, and the state that it left. Two tabs on one draft take turns."""
-    with _turns[scene.image.id, scene.shown.reviewer]:
-        return scene.desk.state().revision, gesture.perform(scene)
+AnyGesture = Brush | Ignore | Wand | Accept | Reject | Fill | Tidy | Reviewed | Shapes | Undo | Redo
 
 
 def _on_mask(scene: Scene, points: Sequence[SentPoint]) -> list[brush.Point]:

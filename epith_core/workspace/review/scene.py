@@ -1,12 +1,14 @@
-"""What a reviewer has on screen. The browser sends it back with every request, so that a stroke which arrives late,
-even after a restart, is still applied to what it was drawn on."""
+"""What a reviewer has on screen. The browser sends it back with every request, so that a command which arrives late,
+even after a restart, is still applied to what it was given on."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 from epith_core.errors import InputError, MissingError
+from epith_core.geometry import Box
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import PRESETS, OutlineSettings
+from epith_core.masks.tools.operations import painted_pixels
 from epith_core.store.images import get_image
 from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
@@ -27,6 +29,8 @@ class Shown:
     preset: str | None = None
     threshold: float | None = None
     """These two replace the model's saved settings."""
+    outlining: bool = False
+    """The screen said that a prediction was on its way."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,25 @@ class Scene:
             return None
         return predicted_mask(self.workspace, self.prediction, self.settings(self.prediction))
 
-    def begin_draft(self, gesture_id: str) -> bool:
-        """With neither a draft nor a truth, start from the prediction on screen. Returns whether it did."""
-        if self.prediction is None or self.desk.state().origin is not None:
+    def outline(self, box: Box | None = None) -> Raster:
+        """What an edit would start from. With a `box`, only that part is to be trusted."""
+        predicted = self.predicted() if self.desk.state().origin is None else None
+        return predicted or self.desk.working_mask(box)
+
+    def begin_draft(self, tool: str = "start") -> bool:
+        """With neither a draft nor a truth, start from the prediction on screen. Returns whether it did.
+
+        Strokes drawn while that prediction was being made are corrections to it, so it goes beneath them.
+        """
+        desk, state = self.desk, self.desk.state()
+        if state.origin is not None and not state.awaits_prediction:
             return False
-        self.desk.start_from(f"{gesture_id}-start", self.predicted(), origin_of(self.prediction), only_if_new=True)
+        if self.prediction is None:
+            if self.shown.outlining != state.awaits_prediction:
+                desk.await_prediction(self.shown.outlining)
+            return False
+        early_strokes = painted_pixels(desk.working_mask())
+        desk.start_from(self.predicted(), origin_of(self.prediction), tool=tool)
+        if early_strokes.chunks:
+            desk.apply("brush", early_strokes)
         return True

@@ -3,6 +3,7 @@
 import msgspec
 
 from epith_core.errors import ConflictError
+from epith_core.store.tables import AppliedCommand
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.jobs.lanes import RunningJob
 from epith_core.workspace.review.scene import Scene
@@ -13,7 +14,11 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
     teaching = msgspec.convert(job.parameters, Teaching)
     patch = correction_of(Scene.of(workspace, teaching.shown), teaching).complete(job.report)
     job.report(1)
-    scene = Scene.of(workspace, teaching.shown)
-    if scene.image.truth_version_id != job.parameters["truth_version_id"]:
-        raise ConflictError(f"{scene.image.name} was approved before the lesson was applied. Accept it again.")
-    take_into_draft(scene, teaching, job.parameters["gesture_id"], patch)
+    with workspace.database.write() as session:
+        scene, receipt = Scene.of(workspace, teaching.shown), f"job-{job.id}"
+        if session.get(AppliedCommand, (scene.image.id, receipt)):
+            return
+        if scene.image.truth_version_id != job.parameters["truth_version_id"]:
+            raise ConflictError(f"{scene.image.name} was approved before the lesson was applied. Accept it again.")
+        take_into_draft(scene, teaching, patch)
+        session.add(AppliedCommand(image_id=scene.image.id, id=receipt, reviewer=scene.shown.reviewer, kind="lesson"))

@@ -1,7 +1,7 @@
 """What a reviewer's strokes would change, and making that change. Importing this loads torch."""
 
 import threading
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Self
 
@@ -19,7 +19,7 @@ from epith_core.workspace.images.library import get_image
 from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.models import current_model, list_models
 from epith_core.workspace.predictions.cached import find_prediction, origin_of, probability_map
-from epith_core.workspace.readings.drafts import Desk, DraftState
+from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.review.scene import Scene, Shown
 from epith_core.workspace.teaching.strokes import Strokes, marks_of
 
@@ -73,30 +73,29 @@ def preview(scene: Scene, teaching: Teaching, mask_box: Box) -> LessonPreview:
         return LessonPreview(correction.start.mask, correction.patch.copy(), correction.marks)
 
 
-def accept(scene: Scene, teaching: Teaching, gesture_id: str) -> DraftState:
-    """At once, or for the whole of a large image by a job."""
-    if teaching.is_empty:
-        return scene.desk.state()
+def patch_if_quick(scene: Scene, teaching: Teaching) -> Raster | None:
+    """None for the whole of a large image, which takes a job."""
     with _learning:
         correction = correction_of(scene, teaching)
-        if teaching.near_only or len(correction.scenery.tiles) <= MOST_TILES_AT_ONCE:
-            return take_into_draft(scene, teaching, gesture_id, correction.complete())
+        is_quick = teaching.near_only or len(correction.scenery.tiles) <= MOST_TILES_AT_ONCE
+        return correction.complete() if is_quick else None
+
+
+def queue_lesson(scene: Scene, teaching: Teaching) -> None:
     if (job := Strokes.of(scene).job()) is not None:
         if job.state in jobs.ACTIVE:
-            return scene.desk.state()
+            return
         jobs.dismiss(scene.workspace, job.id)
-    parameters = asdict(teaching) | {"gesture_id": gesture_id, "truth_version_id": scene.image.truth_version_id}
+    parameters = asdict(teaching) | {"truth_version_id": scene.image.truth_version_id}
     jobs.submit(scene.workspace, "teach", f"Teaching {scene.image.name}", parameters)
-    return scene.desk.state()
 
 
-def take_into_draft(scene: Scene, teaching: Teaching, gesture_id: str, patch: Raster) -> DraftState:
+def take_into_draft(scene: Scene, teaching: Teaching, patch: Raster) -> Box | None:
     """The draft then counts as begun from this model's prediction, so that it cannot pass for an independent truth."""
-    began = scene.begin_draft(gesture_id)
-    origin = origin_of(_prediction_of(scene))
-    state = scene.desk.apply(gesture_id, "teach", patch, taken_from=origin, sparing=UNTOUCHABLE)
-    Strokes.of(scene).mark_accepted(gesture_id, teaching.stroke_ids)
-    return replace(state, changed=scene.image.mask_size.box) if began else state
+    began = scene.begin_draft()
+    state = scene.desk.apply("teach", patch, taken_from=origin_of(_prediction_of(scene)), sparing=UNTOUCHABLE)
+    Strokes.of(scene).mark_accepted(teaching.stroke_ids)
+    return scene.image.mask_size.box if began else state.changed
 
 
 def correction_of(scene: Scene, teaching: Teaching) -> Correction:
@@ -108,8 +107,7 @@ def _correction(workspace: Workspace, teaching: Teaching, _draft_revision: str) 
     scene = Scene.of(workspace, teaching.shown)
     prediction, predicted, image = _prediction_of(scene), scene.predicted(), scene.image
     assert predicted is not None
-    mask = predicted if scene.desk.state().origin is None else scene.desk.working_mask()
-    start = Start(mask, predicted, image.mask_downsample, scene.settings(prediction))
+    start = Start(scene.outline(), predicted, image.mask_downsample, scene.settings(prediction))
     desks = [(Desk(workspace, other, teaching.shown.reviewer), ids) for other, ids in teaching.carried]
     carried = [_precedent(desk, ids, prediction.model_hash) for desk, ids in desks]
     return Correction(

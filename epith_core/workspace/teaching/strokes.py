@@ -7,14 +7,13 @@ from typing import Self
 
 import msgspec
 from sqlalchemy import ColumnElement, delete, func, select, update
-from sqlalchemy.orm import Session
 
 from epith_core.geometry import Size
 from epith_core.inference.teaching.marks import IS_EPITHELIUM, IS_OTHER
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush
 from epith_core.store.images import get_image
-from epith_core.store.tables import AppliedGesture, Image, Job, TeachingStroke
+from epith_core.store.tables import Image, Job, TeachingStroke
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.review.scene import Scene
@@ -45,27 +44,24 @@ class Strokes:
         with self.workspace.database.read() as session:
             return tuple(session.scalars(select(TeachingStroke.id).where(self._pending).order_by(TeachingStroke.id)))
 
-    def add(self, gesture_id: str, stroke: Stroke) -> None:
+    def add(self, stroke: Stroke) -> None:
         with self.workspace.database.write() as session:
-            if self._is_new(session, gesture_id):
-                stored = msgspec.to_builtins(stroke)
-                session.add(TeachingStroke(image_id=self.image_id, reviewer=self.reviewer, stroke=stored))
+            stored = msgspec.to_builtins(stroke)
+            session.add(TeachingStroke(image_id=self.image_id, reviewer=self.reviewer, stroke=stored))
 
-    def take_back(self, gesture_id: str, *, every: bool) -> None:
+    def take_back(self, *, every: bool) -> None:
         """The last pending stroke, or every one. A job that was to apply them is cancelled."""
-        taken = self.pending()[None if every else -1 :]
         with self.workspace.database.write() as session:
-            if not self._is_new(session, gesture_id):
-                return
-            session.execute(delete(TeachingStroke).where(TeachingStroke.id.in_(taken)))
-        if job := self.job():
-            jobs.cancel(self.workspace, job.id)
-            jobs.dismiss(self.workspace, job.id)
+            session.execute(
+                delete(TeachingStroke).where(TeachingStroke.id.in_(self.pending()[None if every else -1 :]))
+            )
+            if job := self.job():
+                jobs.cancel(self.workspace, job.id)
+                jobs.dismiss(self.workspace, job.id)
 
-    def mark_accepted(self, gesture_id: str, ids: Sequence[int]) -> None:
+    def mark_accepted(self, ids: Sequence[int]) -> None:
         with self.workspace.database.write() as session:
-            if self._is_new(session, f"{gesture_id}-accepted"):
-                session.execute(update(TeachingStroke).where(TeachingStroke.id.in_(ids)).values(accepted=True))
+            session.execute(update(TeachingStroke).where(TeachingStroke.id.in_(ids)).values(accepted=True))
 
     def of_batch(self) -> tuple[tuple[int, tuple[int, ...]], ...]:
         """The other images of the batch that this reviewer taught last, each with the ids of its accepted strokes."""
@@ -97,12 +93,6 @@ class Strokes:
     def _pending(self) -> ColumnElement[bool]:
         own = (TeachingStroke.image_id == self.image_id) & (TeachingStroke.reviewer == self.reviewer)
         return own & ~TeachingStroke.accepted
-
-    def _is_new(self, session: Session, gesture_id: str) -> bool:
-        if session.get(AppliedGesture, (get_image(session, self.image_id).id, gesture_id)):
-            return False
-        session.add(AppliedGesture(image_id=self.image_id, id=gesture_id))
-        return True
 
 
 def marks_of(workspace: Workspace, image: Image, ids: Iterable[int]) -> Raster:

@@ -52,7 +52,7 @@ def test_filters_take_text_literally_and_follow_status_and_grade(workspace):
         for seed, name in enumerate(["100%.png", "ÉCTO.png", "b.png", "A.png"])
     )
     predict_image(workspace, current_model(workspace), predicted.id)
-    Desk(workspace, draft.id, "reviewer-a").start_from("gesture", None, BLANK)
+    Desk(workspace, draft.id, "reviewer-a").start_from(None, BLANK)
     save_grade(workspace, new.id, Grade.CIN2, "reviewer-a")
     assert [listed.status for listed in library.list_images(workspace)] == list(ImageStatus)
     assert names(workspace, search="%") == names(workspace, grades=("CIN2",)) == ["100%.png"]
@@ -66,7 +66,7 @@ def test_filters_take_text_literally_and_follow_status_and_grade(workspace):
 def test_deleting_an_image_removes_all_its_rows_and_files_and_its_id_is_not_reused(workspace):
     image = add_picture(workspace, with_truth=True, grade=Grade.CIN1)
     predict_image(workspace, current_model(workspace), image.id)
-    Desk(workspace, image.id, "reviewer-a").start_from("gesture", None, BLANK)
+    Desk(workspace, image.id, "reviewer-a").start_from(None, BLANK)
     thumbnail(workspace, image, outlined=True)
     library.delete_image(workspace, image.id)
     with workspace.database.read() as session:

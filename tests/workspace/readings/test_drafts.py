@@ -13,9 +13,10 @@ from epith_core.masks.raster import Raster
 from epith_core.store.images import ImageStatus
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.library import get_image, list_images
+from epith_core.workspace.readings import drafts
 from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.readings.truth import BLANK, Origin, truth_mask, version_mask, versions
-from tests.samples import add_picture, patch_of, tissue
+from tests.samples import add_picture, patch_of
 
 PAINT, ERASE, IGNORE = operation(set_=EPITHELIUM), operation(clear=EPITHELIUM), operation(set_=IGNORED)
 MODEL = Origin("prediction", "abc", "a-model")
@@ -27,9 +28,9 @@ def desk(workspace):
     return Desk(workspace, add_picture(workspace, width=700, height=600).id, "reviewer-a")
 
 
-def paint(desk, box, value=PAINT, gesture_id=None):
+def paint(desk, box, value=PAINT):
     size = get_image(desk.workspace, desk.image_id).mask_size
-    return desk.apply(gesture_id or next(ids), "brush", patch_of(size, box, np.ones(box.shape, bool), value))
+    return desk.apply("brush", patch_of(size, box, np.ones(box.shape, bool), value))
 
 
 boxes = st.builds(
@@ -46,7 +47,7 @@ def test_any_series_of_edits_and_undos_matches_a_plain_array(desk, series):
     states, position = [np.zeros((600, 700), np.uint8)], 0
     for action in series:
         if action in ("undo", "redo"):
-            state = getattr(desk, action)(next(ids))
+            state = getattr(desk, action)()
             position = int(np.clip(position + (1 if action == "redo" else -1), 0, len(states) - 1))
         else:
             box, value = action
@@ -60,20 +61,11 @@ def test_any_series_of_edits_and_undos_matches_a_plain_array(desk, series):
         assert (state.can_undo, state.can_redo) == (position > 0, position < len(states) - 1)
 
 
-def test_a_repeated_gesture_does_nothing_even_after_approval(desk):
-    paint(desk, Box(0, 0, 10, 10), gesture_id="first")
-    paint(desk, Box(0, 0, 5, 10), ERASE)
-    assert paint(desk, Box(0, 0, 10, 10), gesture_id="first").changed is None
-    desk.approve()
-    assert not paint(desk, Box(0, 0, 10, 10), gesture_id="first").can_undo
-    assert desk.working_mask().read().sum() == 50
-
-
 def test_a_draft_and_its_history_outlive_the_process(desk):
     paint(desk, Box(500, 500, 520, 520))
     paint(desk, Box(0, 0, 10, 10))
     reopened = Desk(Workspace.open(desk.workspace.home), desk.image_id, desk.reviewer)
-    reopened.undo(next(ids))
+    reopened.undo()
     assert reopened.working_mask().read().sum() == 400
     assert list_images(reopened.workspace)[0].status == ImageStatus.DRAFT
 
@@ -82,7 +74,7 @@ def test_a_version_records_what_it_began_as_and_how_much_changed(desk):
     predicted = np.zeros((600, 700), bool)
     predicted[100:200, 100:600] = True
     paint(desk, Box(0, 0, 30, 30))
-    desk.start_from(next(ids), Raster.from_array(predicted), MODEL)
+    desk.start_from(Raster.from_array(predicted), MODEL)
     paint(desk, Box(500, 100, 600, 110), ERASE)
     paint(desk, Box(0, 0, 5, 5), IGNORE)
     version = desk.approve()
@@ -96,23 +88,52 @@ def test_a_version_records_what_it_began_as_and_how_much_changed(desk):
 
 def test_undoing_a_start_takes_back_its_origin(desk):
     paint(desk, Box(0, 0, 30, 30))
-    assert desk.start_from(next(ids), None, MODEL).origin == MODEL
-    assert desk.undo(next(ids)).origin == BLANK
-    assert desk.redo(next(ids)).origin == MODEL
+    assert desk.start_from(None, MODEL).origin == MODEL
+    assert desk.undo().origin == BLANK
+    assert desk.redo().origin == MODEL
 
 
 def test_an_empty_truth_can_be_approved_but_not_by_accident(desk):
     with pytest.raises(InputError, match="nothing to approve"):
         desk.approve()
-    desk.start_from(next(ids), None, BLANK)
+    desk.start_from(None, BLANK)
     assert desk.approve().epithelium_pixels == 0
     assert desk.approve().number == 1
 
 
-def test_starting_only_if_new_leaves_an_imported_truth_alone(workspace):
-    desk = Desk(workspace, add_picture(workspace, with_truth=True).id, "reviewer-a")
-    assert not desk.start_from(next(ids), None, MODEL, only_if_new=True).can_undo
-    assert np.array_equal(desk.working_mask().read(), tissue()[1])
+def test_an_approval_can_be_taken_back_with_its_undo_history_until_too_many_follow(desk, monkeypatch):
+    paint(desk, Box(0, 0, 10, 10))
+    first = desk.approve()
+    paint(desk, Box(20, 0, 30, 10))
+    paint(desk, Box(40, 0, 50, 10))
+    second = desk.approve()
+    assert not Desk(desk.workspace, desk.image_id, "reviewer-b").other_drafts()
+    with pytest.raises(ConflictError, match="approved again"):
+        desk.withdraw(first.id)
+    desk.withdraw(second.id)
+    assert get_image(desk.workspace, desk.image_id).truth_version_id == first.id
+    assert [version.withdrawn for version in versions(desk.workspace, desk.image_id)] == [True, False]
+    assert list_images(desk.workspace)[0].status == ImageStatus.DRAFT
+    desk.undo()
+    third = desk.approve()
+    assert (third.number, third.epithelium_pixels, third.changed_pixels) == (3, 200, 100)
+
+    monkeypatch.setattr(drafts, "KEPT_APPROVALS", 1)
+    later = Desk(desk.workspace, add_picture(desk.workspace, seed=1).id, desk.reviewer)
+    paint(later, Box(0, 0, 10, 10))
+    later.approve()
+    with pytest.raises(ConflictError, match="too many others"):
+        desk.withdraw(third.id)
+    assert version_mask(desk.workspace, third.id).read().sum() == 200
+
+
+def test_edits_inside_one_write_are_stored_together_or_not_at_all(desk):
+    with pytest.raises(InputError), desk.workspace.database.write():
+        paint(desk, Box(0, 0, 10, 10))
+        assert desk.approve().epithelium_pixels == desk.working_mask().read().sum() == 100
+        raise InputError("A later step fails.")
+    assert desk.state().origin is None
+    assert not versions(desk.workspace, desk.image_id)
 
 
 def test_approving_over_someone_elses_newer_version_asks_first(desk):
@@ -132,9 +153,9 @@ def test_restoring_a_version_is_an_undoable_edit(desk):
     first = desk.approve()
     paint(desk, Box(600, 550, 700, 600), IGNORE)
     desk.approve()
-    desk.restore(next(ids), first.id)
+    desk.restore(first.id)
     assert desk.working_mask().read().sum() == 100
-    desk.undo(next(ids))
+    desk.undo()
     assert desk.working_mask().read().sum() == 100 + 2 * 5000
     assert [version.number for version in versions(desk.workspace, desk.image_id)] == [2, 1]
 
@@ -150,5 +171,5 @@ def test_importing_a_mask_again_does_not_bury_later_corrections(workspace):
 def test_strokes_from_many_connections_on_one_chunk_all_arrive(desk):
     desks = [Desk(Workspace.open(desk.workspace.home), desk.image_id, desk.reviewer) for _ in range(3)]
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda n: paint(desks[n % 3], Box(n, 0, n + 1, 1), gesture_id=f"s{n}"), range(30)))
+        list(pool.map(lambda n: paint(desks[n % 3], Box(n, 0, n + 1, 1)), range(30)))
     assert desk.working_mask().read().sum() == 30

@@ -1,91 +1,135 @@
-// Gestures on their way to the server: one at a time, in order, and kept in the browser until they are answered.
-// Each has an id that the server remembers, so sending one twice, or from two tabs, does no harm.
+// The one way in which Review stores anything. Commands go to the server one at a time and in order, and stay in the
+// browser until they are applied, or until the reader has settled the question that one raised. Each has an id that the
+// server remembers, so sending one twice, or from two tabs, does no harm.
 
-import { recall, store } from "./dom.js";
+import { recall, store } from "./storage.js";
 
-const PREFIX = "epith-unsent:";
+const PREFIX = "epith-command:";
 const RETRY_MS = [200, 500, 1000];
 const REFUSALS = [400, 404, 409, 413, 422];
 const MAX_CRASHES = 3;
 
-export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, part) => id + part.toString(36), "");
+export const newId = () =>
+  crypto.getRandomValues(new BigUint64Array(2)).reduce((id, part) => id + part.toString(36), "");
+
+/** @param {string} reason @returns {{question: Question}} */
+const refusal = (reason) => ({ question: { topic: "refused", text: `Not saved. ${reason}`, answers: [] } });
+
+/**
+ * @typedef {object} Owner
+ * @property {(entry: Entry) => string} addressOf
+ * @property {(entry: Entry, answer: Answer) => void} onAnswer
+ * @property {(entry: Entry) => void} onQuestion
+ * @property {() => void} onChange
+ */
 
 export class Outbox {
-  /** Each is {key, url, shown, imageName, gesture}. */
-  entries = [];
+  /** On their way, oldest first. @type {Entry[]} */
+  unsent = [];
+  /** Not applied, each with its question. @type {Entry[]} */
+  asked = [];
   failures = 0;
-  #refusals = 0;
+  trouble = "";
   #lastTime = 0;
-  #sending = null;
+  #isSending = false;
+  #owner;
 
-  constructor({ onAnswer, onRefusal, onChange }) {
-    Object.assign(this, { onAnswer, onRefusal, onChange });
-    addEventListener("beforeunload", (event) => this.entries.length && event.preventDefault());
+  /** @param {Owner} owner */
+  constructor(owner) {
+    this.#owner = owner;
+    addEventListener("storage", ({ key, newValue }) => {
+      if (newValue === null) this.drop(this.asked.filter((entry) => entry.key === key));
+    });
   }
 
-  add(entry) {
+  /** @param {Omit<Entry, "key">} unkept */
+  add(unkept) {
     this.#lastTime = Math.max(Date.now(), this.#lastTime + 1);
-    const gesture = { ...entry.gesture, id: newId() };
-    const kept = { ...entry, gesture, key: `${PREFIX}${this.#lastTime}-${gesture.id}` };
-    store(localStorage, kept.key, kept);
-    this.entries.push(kept);
+    const entry = { ...unkept, key: `${PREFIX}${this.#lastTime}-${unkept.envelope.id}` };
+    store(localStorage, entry.key, entry);
+    this.unsent.push(entry);
     this.#start();
+    return entry;
   }
 
-  /** Take over what an earlier page, or another tab, has left unsent. */
+  /** The last command, if it has not been tried yet, so that a newer one may take its place. */
+  get replaceable() {
+    return this.unsent.length > 1 ? this.unsent.at(-1) : undefined;
+  }
+
+  /** @param {Entry[]} entries */
+  drop(entries) {
+    if (!entries.length) return;
+    for (const { key } of entries) localStorage.removeItem(key);
+    this.unsent = this.unsent.filter((entry) => !entries.includes(entry));
+    this.asked = this.asked.filter((entry) => !entries.includes(entry));
+    this.#owner.onChange();
+  }
+
+  /** Take over what an earlier page, or another tab, has left. */
   adopt() {
-    const own = new Set(this.entries.map((entry) => entry.key));
+    const own = new Set([...this.unsent, ...this.asked].map((entry) => entry.key));
     const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && !own.has(key));
-    this.entries.push(...keys.sort().map((key) => recall(localStorage, key)).filter(Boolean));
+    for (const key of keys.sort()) {
+      /** @type {Entry | null} */
+      const entry = recall(localStorage, key);
+      if (entry) (entry.question ? this.asked : this.unsent).push(entry);
+      // A clock that was put back must not sort new commands before these.
+      this.#lastTime = Math.max(this.#lastTime, Number.parseInt(key.slice(PREFIX.length), 10));
+    }
     this.#start();
-  }
-
-  /** Resolves once nothing is left: to true, unless a gesture was refused in the meantime. */
-  async emptied() {
-    const refusals = this.#refusals;
-    this.adopt();
-    await this.#sending;
-    return refusals === this.#refusals;
   }
 
   #start() {
-    if (this.entries.length) this.#sending ??= this.#sendAll();
-    this.onChange();
+    if (!this.#isSending) this.#sendAll();
+    this.#owner.onChange();
   }
 
   async #sendAll() {
-    while (this.entries.length) {
-      const entry = this.entries[0];
-      const { answer, error } = await this.#deliver(entry);
-      this.entries.shift();
-      localStorage.removeItem(entry.key);
+    this.#isSending = true;
+    while (this.unsent.length) {
+      const entry = this.unsent[0];
+      const outcome = await this.#deliver(entry);
+      this.unsent.shift();
       this.failures = 0;
-      if (!answer) this.#refusals += 1;
-      // On its own, so that a fault in drawing cannot stop the sending.
-      queueMicrotask(() => {
-        if (answer) this.onAnswer(entry, answer);
-        else this.onRefusal(entry, error);
-        this.onChange();
-      });
+      try {
+        if ("question" in outcome) {
+          this.asked.push(Object.assign(entry, outcome));
+          store(localStorage, entry.key, entry);
+          this.#owner.onQuestion(entry);
+        } else {
+          localStorage.removeItem(entry.key);
+          this.#owner.onAnswer(entry, outcome);
+        }
+        this.#owner.onChange();
+      } catch (error) {
+        reportError(error); // A fault in drawing must not stop the sending.
+      }
     }
-    this.#sending = null;
+    this.#isSending = false;
   }
 
+  /** @param {Entry} entry @returns {Promise<Answer | {question: Question}>} */
   async #deliver(entry) {
-    const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(entry.gesture) };
+    const body = JSON.stringify(entry.envelope);
+    const request = { method: "POST", headers: { "Content-Type": "application/json" }, body };
     for (let crashes = 0; ; ) {
       try {
-        const response = await fetch(entry.url, { ...request, redirect: "error", signal: AbortSignal.timeout(90_000) });
-        if (response.ok) return { answer: await response.json() };
-        const { error } = await response.json().catch(() => ({}));
-        if (REFUSALS.includes(response.status) && (error || response.status === 413)) return { error: error ?? "It is too long." };
-        if (response.status === 500 && ++crashes === MAX_CRASHES) return { error: "The server failed on it." };
-        this.trouble = error ?? (response.status === 401 ? "Sign in again in another tab." : "The server is not ready.");
+        const signal = AbortSignal.timeout(90_000);
+        const response = await fetch(this.#owner.addressOf(entry), { ...request, redirect: "error", signal });
+        if (response.ok) return await response.json();
+        const { error, question } = await response.json().catch(() => ({}));
+        if (question) return { question };
+        if (response.status === 413) return refusal("It is too long.");
+        if (error && REFUSALS.includes(response.status)) return refusal(error);
+        if (response.status === 500 && ++crashes === MAX_CRASHES) return refusal("The server failed on it.");
+        this.trouble =
+          error ?? (response.status === 401 ? "Sign in again in another tab." : "The server is not ready.");
       } catch {
         this.trouble = "The server does not answer.";
       }
       const wait = RETRY_MS[Math.min(this.failures++, RETRY_MS.length - 1)];
-      this.onChange();
+      this.#owner.onChange();
       await new Promise((resolve) => setTimeout(resolve, wait));
     }
   }

@@ -1,6 +1,12 @@
 // Mouse, pen and touch on the image. OpenSeadragon sees the same events, and pans unless a stroke is under way.
 
-import { element, preferences } from "./dom.js";
+/** @import { OpenImage } from "./open-image.js" */
+/** @import { Stroke, Tool } from "./registry.js" */
+/** @import { Viewer } from "./viewer.js" */
+
+import { element, setState } from "./dom.js";
+import { named, tools } from "./registry.js";
+import { preferences } from "./storage.js";
 
 const CLICK_SLACK_PX = 5;
 const POINT_SPACING_PX = 1;
@@ -9,13 +15,18 @@ const PEN_ERASER = 5;
 
 export class Pointer {
   ring = element("div", { class: "ev-ring" });
+  /** @type {Set<string>} */
   #held = new Set();
+  /** @type {(Stroke & {tool: Tool, image: OpenImage, pointerId: number, pointerType: string}) | null} */
   #stroke = null;
+  /** @type {PointerEvent | null} */
   #pressed = null;
   #penSeen = false;
 
+  /** @param {Viewer} viewer @param {HTMLElement} node */
   constructor(viewer, node) {
-    Object.assign(this, { viewer, node });
+    this.viewer = viewer;
+    this.node = node;
     node.addEventListener("pointerdown", (event) => this.#down(event), true);
     node.addEventListener("contextmenu", (event) => event.preventDefault());
     addEventListener("pointermove", (event) => this.#move(event), true);
@@ -27,11 +38,9 @@ export class Pointer {
     return this.#stroke !== null;
   }
 
-  /** The stroke under way, as {gesture, colour}. */
+  /** Of the stroke under way. */
   get preview() {
-    if (!this.#stroke) return null;
-    const gesture = this.#stroke.tool.gesture(this.#stroke);
-    return { gesture, colour: this.#stroke.tool.colour?.(gesture) };
+    return this.#stroke?.tool.preview?.(this.#stroke);
   }
 
   /** In screen pixels, so that zooming in gives a finer brush, as in QuPath. */
@@ -39,6 +48,12 @@ export class Pointer {
     return preferences.diameter * (this.viewer.tool.reach ?? 1);
   }
 
+  /** The stroke under way, if it is this tool's. @param {Tool} tool */
+  strokeOf(tool) {
+    return this.#stroke?.tool === tool ? this.#stroke : null;
+  }
+
+  /** @param {string} key @param {boolean} isDown */
   hold(key, isDown) {
     this.#held[isDown ? "add" : "delete"](key);
     this.refresh();
@@ -46,7 +61,7 @@ export class Pointer {
 
   refresh() {
     const { tool } = this.viewer;
-    this.node.dataset.draws = this.#held.has(" ") ? "" : (tool.draws ?? "");
+    setState(this.node, "draws", this.#held.has(" ") ? "" : (tool.draws ?? ""));
     this.ring.classList.toggle("ev-erasing", this.#held.has("Alt") !== (tool.name === "eraser"));
     this.ring.style.width = this.ring.style.height = `${this.diameter}px`;
   }
@@ -57,21 +72,21 @@ export class Pointer {
   }
 
   finish() {
-    if (!this.#stroke) return;
-    const [{ tool }, { gesture, colour }] = [this.#stroke, this.preview];
+    const [stroke, preview] = [this.#stroke, this.preview];
+    if (!stroke) return;
+    const { tool, image } = stroke;
     this.#stroke = null;
-    if (tool.finish) {
-      this.viewer.overlay.drawSoon();
-      tool.finish(this.viewer, gesture);
-    } else {
-      this.viewer.send(gesture, { route: tool.route, colour });
-    }
+    if (tool.command) this.viewer.edit(image, tool.command(stroke), { preview });
+    else tool.finish?.(image, stroke);
+    this.viewer.refresh();
   }
 
+  /** @param {PointerEvent} event */
   #down(event) {
-    const { tool, stage } = this.viewer;
-    if (!stage.isOpen || event.target.closest(".navigator")) return;
-    document.activeElement?.blur();
+    const { stage, sight } = this.viewer;
+    if (event.target instanceof Element && event.target.closest(".navigator")) return;
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    this.viewer.notices.clearFlashes();
     this.#penSeen ||= event.pointerType === "pen";
     if (this.#stroke) {
       // A second finger means a pinch; a palm beside a pen means nothing.
@@ -80,20 +95,30 @@ export class Pointer {
       if (event.pointerType !== "pen") return;
     }
     this.#pressed = event;
+    // The pen's other end does what Alt does to a tool that paints. With any other, it is the eraser.
+    const isPenEraser = event.button === PEN_ERASER;
+    const [chosen, eraser] = [this.viewer.tool, named(tools, "eraser")];
+    const tool = isPenEraser && chosen.draws !== "path" ? eraser : chosen;
     const onlyMoves = this.#held.has(" ") || (event.pointerType === "touch" && (this.#penSeen || !event.isPrimary));
-    if (!tool.draws || onlyMoves || (event.button !== 0 && event.button !== PEN_ERASER)) return;
+    const image = tool.draws && !onlyMoves && (event.button === 0 || isPenEraser) && sight.forPointer();
+    if (!image) return;
+    const { scale, angle } = stage.view;
+    this.viewer.approval.stay();
     this.#stroke = {
       tool,
+      image,
       pointerId: event.pointerId,
       pointerType: event.pointerType,
       points: [stage.imagePoint(event)],
-      radius: this.diameter / 2 / stage.view.scale,
-      erase: event.altKey || event.button === PEN_ERASER,
+      radius: this.diameter / 2 / scale,
+      angle,
+      erase: isPenEraser ? tool !== eraser : event.altKey,
       shift: event.shiftKey,
     };
     this.viewer.overlay.drawSoon();
   }
 
+  /** @param {PointerEvent} event */
   #move(event) {
     if (!this.viewer.root.isConnected) return;
     const { stage, overlay } = this.viewer;
@@ -109,9 +134,11 @@ export class Pointer {
     }
   }
 
+  /** @param {Point} point */
   #extend(point) {
     const stroke = this.#stroke;
-    const [x, y] = stroke.points.at(-1);
+    if (!stroke) return;
+    const [x, y] = stroke.points[stroke.points.length - 1];
     if (Math.hypot(point[0] - x, point[1] - y) * this.viewer.stage.view.scale < POINT_SPACING_PX) return;
     stroke.points.push(point);
     if (stroke.points.length === MAX_POINTS && stroke.tool.draws === "path") {
@@ -120,17 +147,19 @@ export class Pointer {
     }
   }
 
+  /** @param {PointerEvent} event */
   #up(event) {
     const pressed = this.#pressed;
     if (event.pointerId !== pressed?.pointerId) return;
     this.#pressed = null;
+    const { viewer } = this;
     const isClick = Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < CLICK_SLACK_PX;
     if (!this.#stroke) {
-      if (isClick && event.button === 0 && !this.viewer.tool.draws) this.viewer.click(this.viewer.stage.imagePoint(event));
+      if (isClick && event.button === 0 && !viewer.tool.draws) viewer.click(viewer.stage.imagePoint(event));
     } else if (this.#stroke.tool.draws === "box" && isClick) {
       this.cancel();
     } else {
-      this.#extend(this.viewer.stage.imagePoint(event));
+      this.#extend(viewer.stage.imagePoint(event));
       this.#stroke.shift ||= event.shiftKey;
       this.finish();
     }

@@ -1,45 +1,56 @@
-// The image itself, on OpenSeadragon. A view is {x, y, scale}: the image pixel at the centre, and screen pixels to each.
+// The image itself, on OpenSeadragon.
 
-import { recall, store } from "./dom.js";
+/** @import { Poster } from "./poster.js" */
 
-export const TILE_SIDE = 512;
+import { contextOf, element } from "./dom.js";
+import { cornersInView, mapped, TILE_SIDE, toScreen, wholeView } from "./geometry.js";
+import { leastRatio, tileUrl, topLevel } from "./poster.js";
+import { recall, store } from "./storage.js";
+
 const MAX_SCALE = 32;
+const LOWEST_MAGNIFICATION = 2;
 const SLOW_FRAME_MS = 24;
 const AT_REST_MS = 150;
 const DIRECT = { clickToZoom: false, dblClickToZoom: false, dblClickDragToZoom: false, flickEnabled: false };
 
-const topLevel = (image) => Math.max(0, Math.ceil(Math.log2(Math.max(image.width, image.height) / TILE_SIDE)));
-/** The fewest device pixels to a tile's pixel. On a slide, where one pans a lot, fewer tiles matter more. */
-const leastRatio = (image) => (image.isSlide ? 0.65 : 0.5);
-const tileUrl = (image, level, column, row) => `${image.tiles}/${level},${column},${row}.jpg?v=${image.hash.slice(0, 16)}`;
+/** @param {ImageFacts} image */
+const viewKey = (image) => `epith-view:${image.content_hash}`;
 
-/** The column and row of each tile in a box of image pixels, where a tile's pixel is `cell` of them across. */
-export function tilesIn(image, cell, [left, top, right, bottom]) {
-  const [side, places] = [TILE_SIDE * cell, []];
-  for (let row = Math.floor(Math.max(0, top) / side); row * side < Math.min(bottom, image.height); row++) {
-    for (let column = Math.floor(Math.max(0, left) / side); column * side < Math.min(right, image.width); column++) {
-      places.push([column, row]);
-    }
-  }
-  return places;
+/** @param {View} first @param {View} second */
+function isSameView(first, second) {
+  const shift = Math.hypot(first.x - second.x, first.y - second.y) * first.scale;
+  return shift < 0.01 && Math.abs(first.scale / second.scale - 1) < 1e-6 && first.angle === second.angle;
 }
 
 export class Stage {
+  /** @type {Point} */
   size = [1, 1];
+  /** @type {ImageFacts | null} */
   image = null;
   /** Without a graphics card, smoothing takes most of a frame, so it waits until the view is at rest. */
   smooths = true;
-  #fitted = true;
+  isFitted = true;
+  posterCanvas = element("canvas", { class: "ev-poster", hidden: "" });
+  /** The view for which the poster is up. @type {View | null} */
+  #posterView = null;
+  /** @type {OpenSeadragon.TiledImage | null} */
+  #tiles = null;
+  #openings = 0;
   #restTimer = 0;
+  #owner;
 
-  constructor(node, { onDraw, onLoading, ownsDrag }) {
+  /** @param {HTMLElement} node @param {{onDraw(): void, onResize(): void, ownsDrag(): boolean}} owner */
+  constructor(node, owner) {
     this.node = node;
+    this.#owner = owner;
     this.osd = OpenSeadragon({
       element: node,
       drawer: "canvas",
       autoResize: false,
+      preserveViewport: true,
       showNavigationControl: false,
       keyboardNavEnabled: false,
+      tabIndex: -1,
       showNavigator: true,
       navigatorPosition: "TOP_RIGHT",
       navigatorAutoFade: false,
@@ -50,13 +61,12 @@ export class Stage {
       animationTime: 0.25,
       zoomPerScroll: 1.3,
       minScrollDeltaTime: 20,
-      minZoomImageRatio: 0.7,
       visibilityRatio: 0.3,
       immediateRender: true,
       maxTilesPerFrame: 4,
       maxImageCacheCount: 150,
       smoothTileEdgesMinZoom: Infinity,
-      // A browser opens six connections to a host. The overlays take two, and one stays free for strokes.
+      // A browser opens six connections to a host. The overlays take two, and one stays free for commands.
       imageLoaderLimit: 3,
       tileRetryMax: 30,
       gestureSettingsMouse: DIRECT,
@@ -64,115 +74,152 @@ export class Stage {
       gestureSettingsTouch: DIRECT,
     });
     this.viewport = this.osd.viewport;
-    this.osd.addHandler("update-viewport", () => {
-      this.#remember();
-      onDraw();
-      onLoading(!this.osd.world.getItemAt(0)?.getFullyLoaded());
-    });
+    this.osd.canvas.append(this.posterCanvas);
+    this.osd.addHandler("update-viewport", () => this.#drawn());
     this.osd.addHandler("viewport-change", () => this.#moved());
-    this.osd.addHandler("open", () => {
-      this.show(recall(sessionStorage, this.#viewKey));
-      this.osd.world.getItemAt(0).addHandler("fully-loaded-change", (event) => onLoading(!event.fullyLoaded));
-    });
     this.osd.addHandler("canvas-drag", (event) => {
       event.preventDefaultAction = true;
-      if (!ownsDrag()) this.drag(event.delta.x, event.delta.y);
+      if (!owner.ownsDrag()) this.drag(event.delta.x, event.delta.y);
     });
-    this.osd.addHandler("canvas-key", (event) => (event.preventDefaultAction = true));
+    this.osd.addHandler("canvas-key", (event) => {
+      event.preventDefaultAction = true;
+    });
     new ResizeObserver(() => this.#resize()).observe(node);
   }
 
-  open(image) {
+  /** At once, so that no image stays up under another's name. */
+  close() {
+    this.#openings += 1;
+    [this.image, this.#tiles] = [null, null];
+    this.#takePosterDown();
+    this.osd.world.removeAll();
+    const canvas = /** @type {HTMLCanvasElement} */ (this.osd.drawer.canvas);
+    contextOf(canvas).clearRect(0, 0, canvas.width, canvas.height);
+  }
+
+  /** @param {string} routes @param {ImageFacts} image @param {Poster} poster */
+  open(routes, image, poster) {
+    if (this.size[0] === 1) this.#resize();
+    const [view, opening] = [this.openingView(image), ++this.#openings];
     this.image = image;
-    const maxLevel = topLevel(image);
-    this.osd.minPixelRatio = leastRatio(image);
-    this.osd.open({
-      width: image.width,
-      height: image.height,
-      tileSize: TILE_SIDE,
-      minLevel: 0,
-      maxLevel,
-      getTileUrl: (level, column, row) => tileUrl(image, maxLevel - level, column, row),
-    });
-  }
-
-  /** The scale at which another image will open. */
-  fitOf(image) {
-    return Math.min(this.size[0] / image.width, this.size[1] / image.height);
-  }
-
-  /** The addresses of the tiles that it will open with. */
-  firstTiles(image) {
-    const wanted = Math.ceil(Math.log2(leastRatio(image) / this.fitOf(image) / devicePixelRatio));
-    const level = Math.min(topLevel(image), Math.max(0, wanted));
-    const places = tilesIn(image, 2 ** level, [0, 0, image.width, image.height]);
-    return [tileUrl(image, topLevel(image), 0, 0), ...places.map(([column, row]) => tileUrl(image, level, column, row))];
-  }
-
-  get isOpen() {
-    return this.osd.world.getItemCount() > 0;
-  }
-
-  get view() {
-    const bounds = this.viewport.getBoundsNoRotate(true);
-    const { x, y } = bounds.getCenter().times(this.image.width);
-    return { x, y, scale: this.size[0] / (bounds.width * this.image.width) };
-  }
-
-  get isFitted() {
-    return this.#fitted;
-  }
-
-  /** Null shows the whole image. */
-  show(view) {
-    const { width } = this.image;
-    this.viewport.maxZoomLevel = Math.max((MAX_SCALE * width) / this.size[0], this.viewport.getHomeZoom());
-    this.#fitted = !view;
-    if (view) {
-      this.viewport.zoomTo((view.scale * width) / this.size[0], null, true);
-      this.viewport.panTo(new OpenSeadragon.Point(view.x / width, view.y / width), true);
+    this.show(view);
+    const addTiles = () => opening === this.#openings && this.#addTiles(routes, image, opening);
+    if (poster.suits(view, this.size)) {
+      poster.draw(this.posterCanvas, view, this.size);
+      [this.#posterView, this.posterCanvas.hidden] = [view, false];
+      requestAnimationFrame(() => setTimeout(addTiles));
     } else {
-      this.viewport.goHome(true);
+      addTiles();
     }
+  }
+
+  /** As the reader left it, or else whole. @param {ImageFacts} image @returns {View} */
+  openingView(image) {
+    const left = recall(sessionStorage, viewKey(image));
+    return left?.scale ? left : wholeView(image, this.size, left?.angle);
+  }
+
+  /** Every tile in view is on screen. */
+  get isComplete() {
+    return this.#posterView !== null || Boolean(this.#tiles?.getFullyLoaded());
+  }
+
+  /** @returns {View} */
+  get view() {
+    const [bounds, width] = [this.viewport.getBoundsNoRotate(true), this.image?.width ?? 1];
+    const { x, y } = bounds.getCenter().times(width);
+    return { x, y, scale: this.size[0] / (bounds.width * width), angle: this.viewport.getRotation(true) };
+  }
+
+  /** @param {Partial<View>} changes */
+  show(changes) {
+    if (!this.image) return;
+    const { image, viewport } = this;
+    const { x, y, scale, angle } = { ...this.view, ...changes };
+    const [zoom, whole] = [image.width / this.size[0], wholeView(image, this.size, angle)];
+    const least = Math.min(0.7 * whole.scale, LOWEST_MAGNIFICATION / image.magnification);
+    Object.assign(viewport, { minZoomLevel: least * zoom, maxZoomLevel: Math.max(MAX_SCALE, whole.scale) * zoom });
+    viewport.setRotation(angle, true);
+    viewport.zoomTo(scale * zoom, undefined, true);
+    viewport.panTo(new OpenSeadragon.Point(x / image.width, y / image.width), true);
+    this.#remember();
     this.osd.forceRedraw();
   }
 
-  /** Left, top, right and bottom in image pixels. */
-  visibleBox() {
-    const { x, y, scale } = this.view;
-    const [across, down] = this.size.map((side) => side / scale / 2);
-    return [x - across, y - down, x + across, y + down];
+  showWhole(angle = this.view.angle) {
+    if (this.image) this.show(wholeView(this.image, this.size, angle));
   }
 
+  /** @param {number} degrees Clockwise from the image's own orientation. */
+  turnTo(degrees) {
+    const angle = ((Math.round(degrees) % 360) + 360) % 360;
+    if (this.isFitted) this.showWhole(angle);
+    else this.show({ angle });
+  }
+
+  /** The corners of the view, in image pixels. */
+  get corners() {
+    return cornersInView(this.view, this.size);
+  }
+
+  /** @param {MouseEvent} event */
   imagePoint({ clientX, clientY }) {
     const { left, top } = this.node.getBoundingClientRect();
-    const [x, y] = this.visibleBox();
-    const { scale } = this.view;
-    return [x + (clientX - left) / scale, y + (clientY - top) / scale];
+    return mapped(toScreen(this.view, this.size).inverse(), [clientX - left, clientY - top]);
   }
 
+  /** @param {number} factor */
   zoom(factor) {
     this.viewport.zoomBy(factor).applyConstraints();
   }
 
-  /** By a part of the view, in each direction. */
+  /** By a part of the view, in each direction. @param {number} across @param {number} down */
   pan(across, down) {
-    const { width, height } = this.viewport.getBounds();
-    this.viewport.panBy(new OpenSeadragon.Point((across * width) / 5, (down * height) / 5)).applyConstraints();
+    const step = new OpenSeadragon.Point((across * this.size[0]) / 5, (down * this.size[1]) / 5);
+    this.viewport.panBy(this.viewport.deltaPointsFromPixels(step)).applyConstraints();
   }
 
-  /** By screen pixels, with the image fixed to the pointer. */
+  /** By screen pixels, with the image fixed to the pointer. @param {number} across @param {number} down */
   drag(across, down) {
     this.viewport.panBy(this.viewport.deltaPointsFromPixels(new OpenSeadragon.Point(-across, -down)), true);
   }
 
-  get #viewKey() {
-    return `epith-view:${this.image.hash}`;
+  /** @param {string} routes @param {ImageFacts} image @param {number} opening */
+  #addTiles(routes, image, opening) {
+    const { width, height } = image;
+    const maxLevel = topLevel(image);
+    /** @param {number} level @param {number} column @param {number} row */
+    const getTileUrl = (level, column, row) => tileUrl(routes, image, [maxLevel - level, column, row]);
+    Object.assign(this.osd, { minPixelRatio: leastRatio(image) });
+    this.osd.addTiledImage({
+      tileSource: { width, height, tileSize: TILE_SIDE, minLevel: 0, maxLevel, getTileUrl },
+      success: (event) => {
+        const { item } = /** @type {{item: OpenSeadragon.TiledImage}} */ (/** @type {unknown} */ (event));
+        if (opening !== this.#openings) return this.osd.world.removeItem(item);
+        this.#tiles = item;
+        item.addHandler("fully-loaded-change", () => this.osd.forceRedraw());
+      },
+    });
+  }
+
+  #drawn() {
+    if (!this.image) return;
+    if (this.#posterView && (this.#tiles?.getFullyLoaded() || !isSameView(this.#posterView, this.view))) {
+      this.#takePosterDown();
+    }
+    this.#remember();
+    this.#owner.onDraw();
+  }
+
+  #takePosterDown() {
+    [this.#posterView, this.posterCanvas.hidden] = [null, true];
   }
 
   #moved() {
-    const frameTime = document.timeline.currentTime;
-    if (this.#restTimer) requestAnimationFrame((next) => next - frameTime > SLOW_FRAME_MS && this.#restTimer && this.#smooth(false));
+    const frameTime = Number(document.timeline.currentTime);
+    if (this.#restTimer) {
+      requestAnimationFrame((next) => next - frameTime > SLOW_FRAME_MS && this.#restTimer && this.#smooth(false));
+    }
     clearTimeout(this.#restTimer);
     this.#restTimer = setTimeout(() => {
       this.#restTimer = 0;
@@ -180,23 +227,29 @@ export class Stage {
     }, AT_REST_MS);
   }
 
+  /** @param {boolean} smooths */
   #smooth(smooths) {
-    if (smooths !== this.smooths) this.osd.drawer.setImageSmoothingEnabled((this.smooths = smooths));
+    if (smooths === this.smooths) return;
+    this.smooths = smooths;
+    this.osd.drawer.setImageSmoothingEnabled(smooths);
   }
 
   #remember() {
-    if (!this.isOpen) return;
-    this.#fitted = this.viewport.getBoundsNoRotate(true).getCenter().distanceTo(this.viewport.getHomeBounds().getCenter()) < 1e-6 &&
-      Math.abs(this.viewport.getZoom(true) / this.viewport.getHomeZoom() - 1) < 1e-6;
-    store(sessionStorage, this.#viewKey, this.#fitted ? null : this.view);
+    if (!this.image) return;
+    const { view } = this;
+    this.isFitted = isSameView(view, wholeView(this.image, this.size, view.angle));
+    store(sessionStorage, viewKey(this.image), this.isFitted ? { angle: view.angle } : view);
   }
 
   #resize() {
-    const size = [this.node.clientWidth, this.node.clientHeight];
-    if (!size[0] || !size[1]) return;
-    const view = this.isOpen && !this.#fitted ? this.view : null;
-    this.size = size;
-    this.viewport.resize(new OpenSeadragon.Point(...size), false);
-    if (this.isOpen) this.show(view);
+    const { clientWidth, clientHeight } = this.node;
+    if (!clientWidth || !clientHeight || (clientWidth === this.size[0] && clientHeight === this.size[1])) return;
+    const { view, isFitted } = this;
+    this.size = [clientWidth, clientHeight];
+    this.viewport.resize(new OpenSeadragon.Point(clientWidth, clientHeight), false);
+    this.#takePosterDown();
+    if (isFitted) this.showWhole(view.angle);
+    else this.show(view);
+    this.#owner.onResize();
   }
 }

@@ -1,281 +1,310 @@
 // The viewer as a whole. There is one for the page's lifetime, so Streamlit's reruns cannot disturb it.
 
-import { Controls } from "./controls.js";
-import { element, prefer, preferences, setState } from "./dom.js";
-import { listenToKeys } from "./keys.js";
-import { flushShapesCanvas, Link } from "./link.js";
-import { Outbox } from "./outbox.js";
-import { isOn, Overlay } from "./overlay.js";
-import { Pointer } from "./pointer.js";
-import { isAvailable, layers, tools } from "./registry.js";
-import { Stage } from "./stage.js";
+/** @import { OpenImage } from "./open-image.js" */
+/** @import { Action, Layer, Tool } from "./registry.js" */
 
-const PANEL_DELAY_MS = 600;
-const PREFETCH_DELAY_MS = 200;
-const PREDICTION_POLL_MS = 80;
+import { Approval } from "./approval.js";
+import { Browsing } from "./browsing.js";
+import { Controls } from "./controls.js";
+import { element, setState } from "./dom.js";
+import { listenToKeys } from "./keys.js";
+import { isOn } from "./layers.js";
+import { Notices } from "./notices.js";
+import { Outbox } from "./outbox.js";
+import { Overlay } from "./overlay.js";
+import { Page } from "./page.js";
+import { Panel } from "./panel.js";
+import { Pointer } from "./pointer.js";
+import { isAvailable, layers, named, tools } from "./registry.js";
+import { Sheet } from "./sheet.js";
+import { Sight } from "./sight.js";
+import { Stage } from "./stage.js";
+import { prefer, preferences } from "./storage.js";
+
+/** How long Streamlit's part of the panel waits: for the reader to stay on an image, and for a pause in her strokes. */
+const REPORT_MS = { image: 120, edit: 600 };
 
 export class Viewer {
   tool = tools[0];
-  /** As the server last told it: {revision, canUndo, canRedo}. */
-  draft = {};
-  #link = new Link();
-  #notices = element("div", { class: "ev-notices", role: "alert" });
-  #noticeNodes = new Map();
-  #awaited = new Set();
-  #answers = 0;
-  #panelTimer = 0;
+  notices = new Notices();
+  /** What Streamlit has drawn beside the image. @type {Details} */
+  details = { image_id: null, marks: [], suggestion: null };
+  /** The piece last clicked on the Measure tab. @type {{image_id: number, point: Point, click: number} | null} */
+  #selected = null;
+  #reported = "";
 
-  constructor({ data, parentElement }) {
-    this.data = data;
+  /** @param {Component<PageData>} component */
+  constructor(component) {
     const picture = element("div", { class: "ev-picture" });
+    this.page = new Page(component, () => this.#report());
+    this.outbox = new Outbox({
+      addressOf: (entry) => this.#addressOf(entry),
+      onAnswer: (entry, answer) => this.#answered(entry, answer),
+      onQuestion: (entry) => this.#asked(entry),
+      onChange: () => this.refresh(),
+    });
+    this.browsing = new Browsing(this);
+    this.sight = new Sight(this);
+    this.approval = new Approval(this);
     this.overlay = new Overlay(this);
     this.pointer = new Pointer(this, picture);
+    this.sheet = new Sheet(this);
+    this.panel = new Panel(this);
     this.controls = new Controls(this);
     const { toolbar, optionsBar, scaleBar, statusBar, help } = this.controls;
-    const view = element("div", { class: "ev-stage" }, picture, this.pointer.ring, scaleBar, optionsBar, this.#notices);
-    this.root = parentElement.appendChild(element("div", { class: "epith-viewer" }, toolbar, view, statusBar, help));
+    const parts = [picture, this.pointer.ring, scaleBar, this.sheet.root, optionsBar, this.notices.root];
+    this.root = element(
+      "div",
+      { class: "epith-viewer" },
+      toolbar,
+      element("div", { class: "ev-stage" }, ...parts),
+      statusBar,
+      help,
+    );
+    component.parentElement.append(this.root);
     this.stage = new Stage(picture, {
       onDraw: () => this.#viewChanged(),
-      onLoading: (loading) => this.#tilesLoading(loading),
+      onResize: () => this.sheet.closeThen(),
       ownsDrag: () => this.pointer.isDrawing,
     });
     this.stage.osd.canvas.append(this.overlay.canvas);
-    this.outbox = new Outbox({
-      onAnswer: (entry, answer) => this.#answered(entry, answer),
-      onRefusal: (entry, error) => {
-        this.notify(entry.key, `An edit to ${entry.imageName} was not saved. ${error}`, { closable: true });
-        this.overlay.drawSoon();
-      },
-      onChange: () => this.#refreshControls(),
-    });
+    this.root.remove();
     listenToKeys(this);
-    addEventListener("focus", () => this.root.isConnected && this.#checkDraft());
-    addEventListener("popstate", () => {
-      const image = new URLSearchParams(location.search).get("image");
-      if (image && this.root.isConnected) this.emit("address", { image });
-    });
-    addEventListener("pointerup", (event) => {
-      if (event.target.closest?.(".st-key-shapes-canvas")) setTimeout(flushShapesCanvas, 50);
+    addEventListener("focus", () => this.isActive && this.current?.load());
+    addEventListener("click", (event) => this.#pressed(event));
+    addEventListener("beforeunload", (event) => {
+      if (this.outbox.unsent.length || this.sheet.isReportDue) event.preventDefault();
     });
   }
 
-  /** With what Python has just sent. */
+  /** The Review screen is up. */
+  get isActive() {
+    return this.root.isConnected && location.pathname === this.browsing.path;
+  }
+
+  get current() {
+    return this.browsing.current;
+  }
+
+  /** The current image, once the stage has it. */
+  get onStage() {
+    return this.stage.image ? this.current : null;
+  }
+
+  /** With what Python has just sent. @param {Component<PageData>} component */
   update(component) {
-    const { data, parentElement } = component;
-    const isNew = data.shown.image_id !== this.shown?.image_id || data.image.hash !== this.data.image.hash;
-    const previous = this.data;
-    if (this.root.parentElement !== parentElement) parentElement.append(this.root);
-    if (isNew) this.pointer.finish();
-    this.#link.update(component);
-    if (isNew || !data.predictingJob) this.predictionId = null;
-    this.data = data;
-    this.shown = { ...data.shown, prediction_id: data.shown.prediction_id ?? this.predictionId };
-    this.root.hidden = data.drawingShapes;
-    this.overlay.shapes.set(data.shapes);
-    if (isNew) this.#open();
-    else if (data.draft.revision !== this.draft.revision || data.shown.reviewer !== previous.shown.reviewer) this.#checkDraft();
-    if (data.request && data.request.id !== this.requestId) {
-      this.requestId = data.request.id;
-      this.emitWhenSaved(data.request.name, data.request.details);
+    const [before, isArriving] = [this.page.settings, !this.root.isConnected];
+    if (this.root.parentNode !== component.parentElement) component.parentElement.append(this.root);
+    this.page.update(component);
+    const { settings } = this.page;
+    if (isArriving) {
+      this.sheet.closeThen(() => this.browsing.arrive());
+      this.outbox.adopt();
+      return;
     }
-    // Shapes are there to be clicked, which a brush would take for a dab.
-    if (!isAvailable(this.tool, this) || (data.shapes.length && !previous.shapes.length)) this.tool = tools[0];
-    if (data.predictingJob) this.#awaitPrediction();
+    if (settings.reviewer !== before.reviewer || settings.blind !== before.blind || settings.model !== before.model) {
+      this.browsing.forgetOthers();
+      this.current?.outlineAgain().then(() => this.browsing.fetchAhead());
+    }
+    if (this.browsing.queue.isOutdated) this.browsing.reloadQueue();
+    this.browsing.keepAddress();
     this.refresh();
   }
 
-  /** This image's gestures that the server has not yet answered. */
-  get unsent() {
-    return this.outbox.entries.filter((entry) => entry.shown.content_hash === this.shown.content_hash);
+  /** @param {Details} details */
+  takeDetails(details) {
+    const hadMarks = this.details.marks.length > 0;
+    this.details = details;
+    this.overlay.marks.set(details.image_id === this.current?.id ? details.marks : []);
+    // Marks are there to be clicked, which a brush would take for a dab.
+    if (details.marks.length && !hadMarks) this.tool = tools[0];
+    this.refresh();
   }
 
-  /** There is neither a draft nor a truth. */
-  get isBlank() {
-    return this.draft.revision === "blank";
+  imageChanged() {
+    this.approval.stay();
+    this.stage.close();
+    this.panel.clear();
+    this.overlay.marks.set(this.details.image_id === this.current?.id ? this.details.marks : []);
+    Object.assign(this.root.dataset, { image: this.current?.id ?? "", tiles: "loading", overlays: "loading" });
+    this.sight.reset();
+    this.#showCurrent();
+    this.overlay.draw();
   }
 
-  query(parameters = {}) {
-    return new URLSearchParams({ shown: JSON.stringify(this.shown), ...parameters }).toString();
+  /** @param {OpenImage} image */
+  imageLoaded(image) {
+    if (image.problem?.isGone) this.browsing.pass(image);
+    if (image === this.current) this.#showCurrent();
+  }
+
+  /** Once for each image that comes up. What else there is to fetch has waited for this. */
+  async pictureShown() {
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    await this.browsing.fetchAhead();
+    this.sheet.load();
   }
 
   refresh() {
-    this.#refreshControls();
-    this.overlay.drawSoon();
-  }
-
-  #refreshControls() {
-    const { entries, failures, trouble } = this.outbox;
-    const waiting = this.#awaited.size ? " Epith will go on once they are saved." : "";
-    const kept = `${trouble} Your unsaved edits are kept in this browser and sent again.${waiting}`;
-    this.notify("unsent", entries.length && failures > 1 ? kept : null);
+    const { outbox, notices, onStage: image } = this;
+    if (image && !isAvailable(this.tool, image)) this.tool = tools[0];
+    const kept = `${outbox.trouble} Your unsaved work is kept in this browser and sent again.`;
+    notices.show("unsent", outbox.unsent.length && outbox.failures > 1 ? kept : null);
+    notices.show("problem", this.current?.problem?.text ?? null);
+    this.#showOutlining(image);
     for (const tool of tools) tool.onRefresh?.(this);
     this.controls.refresh();
+    this.panel.refresh();
+    setState(this.panel.root, "details", this.details.image_id === this.current?.id ? "current" : "behind");
     this.pointer.refresh();
+    this.overlay.refresh();
   }
 
+  /** @param {Tool} tool */
   choose(tool) {
-    this.tool = tool;
-    this.refresh();
+    this.sheet.closeThen(() => {
+      this.tool = tool;
+      this.refresh();
+    });
   }
 
+  /** @param {Layer} layer */
   toggle(layer) {
     prefer({ layers: { ...preferences.layers, [layer.name]: this.overlay.hidden || !isOn(layer) } });
     this.overlay.hidden = false;
     this.refresh();
   }
 
-  run(action) {
-    action.run(this);
+  /** Nobody should edit or approve what they cannot see. */
+  showOutline() {
+    const isBlank = this.onStage?.known.outline.is_blank;
+    for (const layer of [named(layers, "truth"), ...(isBlank ? [named(layers, "prediction")] : [])]) {
+      if (this.overlay.hidden || !isOn(layer)) this.toggle(layer);
+    }
     this.refresh();
   }
 
-  /** Queue a gesture. It is previewed in `colour`, if any, until the layers show it. */
-  send(gesture, { route = "/gestures", colour } = {}) {
-    // Nobody should edit what they cannot see.
-    const truth = layers.find((layer) => layer.name === "truth");
-    if (this.overlay.hidden || !isOn(truth)) this.toggle(truth);
-    clearTimeout(this.#panelTimer);
-    const url = `${this.data.routes}${route}?${this.query()}`;
-    this.outbox.add({ url, shown: this.shown, imageName: this.data.image.name, gesture, colour });
+  /** @param {Action} action @param {Event} event */
+  run(action, event) {
+    this.notices.clearFlashes();
+    if (action.onSheet || !this.sheet.isOpen) action.run(this, event);
+    else this.notices.flash("The view stays still while you draw shapes. Press Done or Escape first.");
+    this.refresh();
   }
 
-  /** Have Python run the page with this event. */
-  emit(name, details = {}, shown = this.shown) {
-    clearTimeout(this.#panelTimer);
-    this.#link.emit({ name, details, shown });
+  /** To the next (+1) or previous (-1) image. @param {number} direction */
+  step(direction) {
+    this.sheet.closeThen(() => this.browsing.step(direction));
   }
 
-  async emitWhenSaved(name, details) {
-    if (this.#awaited.has(name)) return;
-    const { shown } = this;
-    this.#awaited.add(name);
-    this.pointer.finish();
-    const allSaved = await this.outbox.emptied();
-    this.#awaited.delete(name);
-    flushShapesCanvas();
-    if (allSaved && this.root.isConnected) this.emit(name, details, shown);
+  /**
+   * An edit or an approval by the reader. It takes the place of any approval that was not given.
+   * @param {OpenImage} image @param {Command} command @param {Pick<Entry, "preview" | "unforeseen">} [appearance]
+   */
+  edit(image, command, appearance) {
+    const entry = image.edit(command, appearance);
+    this.approval.stay();
+    this.outbox.drop(image.asked.filter(({ question }) => question?.topic === "approval"));
+    if (command.kind !== "approve") this.showOutline();
+    return entry;
   }
 
-  leave(direction) {
-    flushShapesCanvas();
-    this.emit(direction);
-  }
-
-  escape() {
-    this.root.querySelector(":popover-open")?.hidePopover();
-    this.pointer.cancel();
-    if (this.data.drawingShapes) this.emitWhenSaved("close-shapes");
-  }
-
+  /** With the Move tool. @param {Point} point */
   click(point) {
-    const shape = !this.overlay.hidden && this.overlay.shapes.at(point, this.stage.view.scale);
-    if (shape) this.emit("shape", { id: shape.id, x: point[0], y: point[1] });
+    const mark = this.overlay.hidden ? undefined : this.overlay.marks.at(point);
+    const image = mark && this.sight.forPointer();
+    if (!mark?.selects || !image) return;
+    this.#selected = { image_id: image.id, point: mark.selects, click: Date.now() };
+    if (mark.command) image.record(mark.command);
+    else this.page.reportIn(0);
   }
 
-  /** Show a line over the image, in place of any with that id. Null takes it away. */
-  notify(id, text, { closable = false } = {}) {
-    const present = this.#noticeNodes.get(id);
-    if ((present?.firstChild.textContent ?? null) === text) return;
-    present?.remove();
-    this.#noticeNodes.delete(id);
-    if (text === null) return;
-    const close = element("button", { type: "button", onclick: () => this.notify(id, null) }, "Close");
-    const notice = element("div", { class: `ev-notice ev-notice-${closable ? "error" : id}` }, text, ...(closable ? [close] : []));
-    this.#noticeNodes.set(id, this.#notices.appendChild(notice));
+  #showCurrent() {
+    const { current, stage } = this;
+    if (current?.problem && stage.image) {
+      stage.close();
+      this.sight.reset();
+    } else if (current?.state && !current.problem && !stage.image) {
+      stage.open(this.page.routes, current.state.image, current.poster);
+    }
+    this.refresh();
+    const now = JSON.stringify(this.onStage ? [this.onStage.shown, this.onStage.surprises] : current?.problem);
+    if (now !== this.#reported) this.page.reportIn(REPORT_MS.image);
+    this.#reported = now;
   }
 
-  #open() {
-    clearTimeout(this.#panelTimer);
-    this.draft = this.data.draft;
-    this.prefetched = false;
-    Object.assign(this.root.dataset, { image: this.shown.image_id, tiles: "loading", overlays: "loading" });
-    this.overlay.clear();
-    this.stage.open(this.data.image);
-    this.outbox.adopt();
-    for (const tool of tools) tool.onOpen?.(this);
+  /** @param {OpenImage | null} image */
+  #showOutlining(image) {
+    const job = image?.known.outlining;
+    if (image?.isOutlining) {
+      const share = job && job.share >= 0.01 ? ` ${Math.floor(100 * job.share)}%` : "";
+      this.notices.show("outlining", `Outlining the epithelium…${share}`, [
+        "Stop",
+        () => this.current?.stopOutlining(),
+      ]);
+    } else {
+      const text = job && !image.known.prediction ? `This image was not outlined. ${job.message}` : null;
+      this.notices.show("outlining", text, ["Outline it now", () => this.current?.outlineAgain()]);
+    }
   }
 
   #viewChanged() {
     this.overlay.draw();
-    this.controls.showScale();
+    this.controls.showView();
     this.root.classList.toggle("ev-fitted", this.stage.isFitted);
   }
 
-  #tilesLoading(loading) {
-    setState(this.root, "tiles", loading ? "loading" : "ready");
-    if (loading || this.prefetched) return;
-    this.prefetched = true;
-    setTimeout(() => this.#prefetch(), PREFETCH_DELAY_MS);
+  /** The answer to an edit can bring the changed part of the truth layer, if it knows how that is drawn. @param {Entry} entry */
+  #addressOf(entry) {
+    const image = this.onStage;
+    const isDrawn = image?.isSubjectOf(entry) && image.layers.shown.has("truth");
+    const query = image && isDrawn ? `?level=${image.layers.level}${preferences.filled ? "&filled=1" : ""}` : "";
+    return `${this.page.routes}/commands${query}`;
   }
 
-  async #prefetch() {
-    const { next } = this.data;
-    for (const url of next ? [...this.stage.firstTiles(next.image), ...this.overlay.firstTiles(next)] : []) {
-      if (this.data.next?.image.hash !== next.image.hash) return;
-      await fetch(url, { priority: "low" }).then((tile) => tile.blob()).catch(() => null);
-    }
-  }
-
+  /** @param {Entry} entry @param {Answer} answer */
   #answered(entry, answer) {
-    if (entry.shown.content_hash !== this.shown.content_hash || entry.shown.reviewer !== this.shown.reviewer) return;
-    this.#answers += 1;
-    this.#takeDraft(answer);
-    this.overlay.merge(entry);
-    for (const tool of tools) tool.onDraft?.(this, answer);
+    const image = this.browsing.kept.get(entry.envelope.shown.image_id);
+    // A state that is on its way may be from before the command.
+    if (image?.isSubjectOf(entry)) image.takeAnswer(entry, answer);
+    else if (image && !image.state) image.load();
+    if (image === this.current)
+      this.page.reportIn(entry.preview || entry.envelope.command.kind === "note" ? REPORT_MS.edit : 0);
+    this.approval.answered(entry);
   }
 
-  #takeDraft(draft) {
-    const [known, wasBlank] = [this.draft.revision, this.isBlank];
-    this.draft = draft;
-    if (draft.revision === known) return;
-    this.overlay.outdate(draft.before === known && !wasBlank ? draft.changed : null);
-    this.#refreshPanelSoon();
+  /** @param {Entry} entry */
+  #asked(entry) {
+    this.approval.refused(entry);
+    const image = this.browsing.kept.get(entry.envelope.shown.image_id);
+    const { kind } = entry.envelope.command;
+    if (kind === "shapes") this.sheet.closeThen();
+    // The reader did not ask for this one, and it is sent again if it is still needed.
+    if (kind === "begin" && entry.question?.topic === "outline") this.outbox.drop([entry]);
+    image?.load();
   }
 
-  #refreshPanelSoon() {
-    clearTimeout(this.#panelTimer);
-    this.#panelTimer = setTimeout(() => {
-      if (this.pointer.isDrawing) this.#refreshPanelSoon();
-      else if (this.root.isConnected && this.draft.revision !== this.data.draft.revision) this.emit("changed");
-    }, PANEL_DELAY_MS);
+  /** A button that Python has drawn in its part of the panel (see buttons.py). @param {MouseEvent} event */
+  #pressed({ target, detail }) {
+    const node = target instanceof Element ? target.closest("button[data-press]") : null;
+    if (!(node instanceof HTMLElement) || detail > 1) return;
+    /** @type {Press} */
+    const { image_id, action, command } = JSON.parse(`${node.dataset.press}`);
+    this.sheet.closeThen(() => {
+      const image =
+        image_id === this.current?.id ? this.sight.forPointer() : this.sight.turnAway("that was about another image");
+      if (!image) return;
+      if (action === "model") image.chooseModel(/** @type {string | null} */ (command.name));
+      else if (action === "edit") this.edit(image, command, { unforeseen: true });
+      else image.record(command);
+    });
   }
 
-  /** Python, or another tab, may have changed the draft. What Python sends can be older than a stroke's answer. */
-  async #checkDraft() {
-    const [query, answers] = [this.query(), this.#answers];
-    const draft = await this.#get(`/draft?${query}`);
-    if (!draft || query !== this.query() || answers !== this.#answers) return;
-    this.#takeDraft(draft);
-    this.refresh();
-  }
-
-  async #awaitPrediction() {
-    if (this.polling) return;
-    this.polling = true;
-    let told = null;
-    while (this.data.predictingJob && this.root.isConnected) {
-      const job = this.data.predictingJob;
-      const progress = job === told ? null : await this.#get(`/predicting/${job}?${this.query()}`);
-      if (progress && job === this.data.predictingJob) {
-        const ended = progress.predictionId !== null || !progress.active;
-        const share = progress.share >= 0.01 ? ` ${Math.floor(100 * progress.share)}%` : "";
-        this.notify("predicting", ended ? null : `Outlining the epithelium…${share}`);
-        if (ended) {
-          told = job;
-          this.predictionId = progress.predictionId;
-          this.shown = { ...this.shown, prediction_id: progress.predictionId };
-          this.refresh();
-          this.overlay.draw();
-          this.emit("changed");
-        }
-      }
-      await new Promise((resolve) => setTimeout(resolve, PREDICTION_POLL_MS * (this.data.image.isSlide ? 5 : 1)));
-    }
-    this.notify("predicting", null);
-    this.polling = false;
-  }
-
-  #get(path) {
-    return fetch(this.data.routes + path).then((response) => (response.ok ? response.json() : null)).catch(() => null);
+  /** For Streamlit. A run would make a stroke stutter, so there is none during one. */
+  #report() {
+    const image = this.onStage;
+    if (!this.isActive || this.pointer.isDrawing || !(image ?? this.current?.problem)) return null;
+    const selected = this.#selected?.image_id === image?.id ? this.#selected : null;
+    return { shown: image?.shown ?? null, model: image?.model ?? null, selected };
   }
 }

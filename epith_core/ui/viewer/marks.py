@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from epith_core.workspace.review.commands import Command
+
 
 @dataclass(frozen=True)
-class Shape:
-    id: str
+class Mark:
     points: Sequence[tuple[float, float]]
     colour: str
     """Any CSS colour."""
     closed: bool = False
     filled: bool = False
     label: str = ""
-    clickable: bool = True
-
-
-@dataclass(frozen=True)
-class ShapeClick:
-    id: str
-    x: float
-    y: float
+    selects: tuple[int, int] | None = None
+    """The point that a click inside it reports as selected. Without one, it takes no clicks."""
+    command: Command | None = None
+    """What such a click stores."""

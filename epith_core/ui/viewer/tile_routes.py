@@ -1,0 +1,53 @@
+"""The tiles of the image, and of the layers over it."""
+
+import cv2
+from starlette.requests import Request
+from starlette.responses import Response
+
+from epith_core.errors import MissingError
+from epith_core.geometry import Box, Size
+from epith_core.ui.context import workspace
+from epith_core.ui.viewer.messages import UNCACHED, decode, vouched_for
+from epith_core.ui.viewer.overlays import LAYERS, LEVELS, TILE_SIDE, Window
+from epith_core.ui.viewer.teaching import taught_layer
+from epith_core.workspace.images.library import get_image
+from epith_core.workspace.images.originals import open_source
+from epith_core.workspace.review.scene import Scene, Shown
+
+JPEG_QUALITY = 90
+
+
+def image_tile(request: Request) -> Response:
+    image = get_image(workspace(), request.path_params["image_id"])
+    level, box = _tile(request, image.size, range(max(image.size).bit_length() + 1))
+    pixels = cv2.cvtColor(open_source(workspace(), image).read(box, 2**level), cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
+
+
+def layer_tile(request: Request) -> Response:
+    name, asked = request.path_params["layer"], request.query_params
+    if name not in (*LAYERS, "taught"):
+        raise MissingError("There is no such layer.")
+    scene = Scene.of(workspace(), vouched_for(request, decode(asked.get("shown", ""), Shown)))
+    window = Window.on(scene, *_tile(request, scene.image.mask_size, LEVELS), filled="filled" in asked)
+    if name == "taught":
+        overlay = taught_layer(scene, window, near_only="near" in asked, carry="carry" in asked)
+    else:
+        overlay = LAYERS[name](scene, window)
+    # The address of a prediction's tile holds all that decides it.
+    headers = {"Cache-Control": "private, max-age=600"} if name == "prediction" else UNCACHED
+    if overlay is None or not overlay.values.any():
+        return Response(status_code=204, headers=headers)
+    return Response(overlay.png(), media_type="image/png", headers=headers)
+
+
+def _tile(request: Request, size: Size, levels: range) -> tuple[int, Box]:
+    address: tuple[int, int, int] = decode(f"[{request.path_params['tile']}]", tuple[int, int, int])
+    level, column, row = address
+    if level in levels:
+        tile = Box(column, row, column + 1, row + 1)
+        box = Box(*(edge * TILE_SIDE for edge in tile)).intersect(size.reduced(2.0**level).box)
+        if not box.is_empty:
+            return level, box
+    raise MissingError("There is no such tile.")

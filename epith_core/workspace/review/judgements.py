@@ -1,0 +1,95 @@
+"""The commands that leave the outline alone: grades, notes, rulings on measurements, and the image's scale."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from epith_core.grading.grades import Grade
+from epith_core.grading.rulings import Ruling, RulingKind, piece_at
+from epith_core.scale import Scale
+from epith_core.workspace.grading.measuring import Outlined, measured, outlined
+from epith_core.workspace.grading.pieces import grade_piece, save_ruling
+from epith_core.workspace.images.scales import correct_scale
+from epith_core.workspace.readings.grade_log import latest_grades, save_grade, save_note
+from epith_core.workspace.review.commands import Answer, Change, Command, Question
+from epith_core.workspace.review.scene import Scene
+
+MAX_NOTE_LENGTH = 2000
+Pixel = tuple[Annotated[int, Meta(ge=-(10**7), le=10**7)], Annotated[int, Meta(ge=-(10**7), le=10**7)]]
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class GiveGrade(Command, tag="grade", frozen=True):
+    grade: Grade | None
+    replaces: Grade | None = None
+    suggestion: Grade | None = None
+    """These two were on screen."""
+
+    def perform(self, scene: Scene) -> None:
+        last = latest_grades(scene.workspace, scene.image.id).get(None)
+        if last and last.grade not in (self.replaces, self.grade):
+            theirs = f"graded this image {last.grade}" if last.grade else "removed this image's grade"
+            mine = Answer(f"Make it {self.grade}" if self.grade else "Remove it", {"replaces": last.grade})
+            raise Question("grade", f"{last.reviewer} {theirs} while you had it open.", [mine])
+        save_grade(scene.workspace, scene.image.id, self.grade, scene.shown.reviewer, suggestion_shown=self.suggestion)
+
+
+class WriteNote(Command, tag="note", frozen=True):
+    note: Annotated[str, Meta(max_length=MAX_NOTE_LENGTH, pattern=r"^[^\x00]*\Z")]
+    replaces: str = ""
+    continues: bool = False
+    """It is the same note as the last, typed further."""
+
+    def perform(self, scene: Scene) -> None:
+        last = latest_grades(scene.workspace, scene.image.id).get(None)
+        # A one-line box drops the line breaks of an imported note.
+        if last and last.note != self.note and last.note.replace("\r", "").replace("\n", "") != self.replaces:
+            text = f"{last.reviewer} wrote “{last.note}” while you had this image open. You wrote “{self.note}”."
+            changes = {"replaces": "".join(last.note.splitlines()), "continues": False}
+            raise Question("note", text, [Answer("Replace it with mine", changes)])
+        save_note(scene.workspace, scene.image.id, self.note, scene.shown.reviewer, amends=self.continues)
+
+
+class _OnMeasurements(Command, frozen=True):
+    measured: str
+    """The key of the measurements on screen."""
+    point: Pixel
+
+    def subject(self, scene: Scene) -> Outlined:
+        subject = outlined(scene.workspace, scene.image)
+        if subject is None or subject.key.hex() != self.measured:
+            raise Question("refused", "Not saved: the image has been measured anew. Look at the Measure tab again.")
+        return subject
+
+
+class Rule(_OnMeasurements, tag="ruling", frozen=True):
+    ruling: RulingKind
+
+    def perform(self, scene: Scene) -> None:
+        image = self.subject(scene).image
+        save_ruling(scene.workspace, image.id, Ruling(self.ruling, self.point), scene.shown.reviewer)
+
+
+class GradePiece(_OnMeasurements, tag="piece-grade", frozen=True):
+    grade: Grade | None
+    suggestion: Grade | None = None
+
+    def prepare(self, scene: Scene) -> Change:
+        subject, workspace, reviewer = self.subject(scene), scene.workspace, scene.shown.reviewer
+        if piece := piece_at(measured(workspace, subject), self.point):
+            return lambda: grade_piece(workspace, subject, piece, self.grade, reviewer, self.suggestion)
+        # The piece has been erased, and its grade is being withdrawn.
+        return lambda: save_grade(workspace, scene.image.id, None, reviewer, piece=self.point)
+
+
+class CorrectScale(Command, tag="scale", frozen=True):
+    """With neither, the file's own scale, or else the estimate, holds again."""
+
+    microns_per_pixel: Positive | None = None
+    magnification: Positive | None = None
+
+    def perform(self, scene: Scene) -> None:
+        correct_scale(scene.workspace, [scene.image.id], Scale(self.microns_per_pixel, self.magnification))
+
+
+AnyJudgement = GiveGrade | WriteNote | Rule | GradePiece | CorrectScale
