@@ -23,7 +23,7 @@ SHARES = {
     "breast-bcss": 0.04,
 }
 """How often each set is drawn. colon-glas and skin-pas are absent, as their terms do not allow shipping."""
-UNLABELLED_EMPTY_SHARE, TAUGHT_SHARE, SLIDE_SHARE = 0.04, 0.5, 0.05
+UNLABELLED_EMPTY_SHARE, TAUGHT_SHARE, SLIDE_SHARE = 0.04, 0.4, 0.04
 SLIDE_DOWNSAMPLE = 4
 VALIDATION_CASES = ("EAS22", "eosinophilic-esophagitis", "endometrial-polyp", "fibrosis")
 """Skin, squamous mucosa, glands and stroma that a first stage does not see, so that choices can rest on them."""
@@ -39,17 +39,21 @@ MODEL_LABELS = Path(__file__).with_name("model_labels.csv")
 
 def training_samples() -> list[Sample]:
     """Every training split, and the unlabelled pictures that have no epithelium."""
-    return _labelled_samples() + weighted("unlabelled", _unlabelled_samples(empty=True), UNLABELLED_EMPTY_SHARE)
+    empty = [replace(each, kind=None) for each in _unlabelled_samples("none")]
+    return _labelled_samples() + weighted("unlabelled", empty, UNLABELLED_EMPTY_SHARE)
 
 
 def samples_for_a_teacher() -> list[Sample]:
-    """The other unlabelled pictures, and the oesophagus slide. Their masks are blank."""
+    """The unlabelled pictures of a known kind, and the oesophagus slide. Their masks are blank.
+
+    The rest show such things as kidney and the stomach's deep glands, which teacher and student both miss.
+    """
     path = data_folder() / "slides" / "oesophagus.tiff"
     with open_image(path) as image:
         blank, microns_per_pixel = Raster(image.size.reduced(SLIDE_DOWNSAMPLE)), image.microns_per_pixel
     assert microns_per_pixel
     slide = Sample(partial(open_image, path), blank, SLIDE_DOWNSAMPLE, microns_per_pixel, path.stem, kind="squamous")
-    pictures = weighted("unlabelled", _unlabelled_samples(empty=False), TAUGHT_SHARE)
+    pictures = weighted("unlabelled", _unlabelled_samples("squamous", "glandular"), TAUGHT_SHARE)
     return pictures + weighted("slides", [slide], SLIDE_SHARE)
 
 
@@ -85,11 +89,9 @@ def _labelled_samples() -> list[Sample]:
     return samples
 
 
-def _unlabelled_samples(*, empty: bool) -> list[Sample]:
-    """Those known to have no epithelium, or else the rest."""
-    pictures = read_unlabelled(data_folder() / "unlabelled")
-    chosen = {name: each for name, each in pictures.items() if (_model_label("unlabelled", name) == "none") == empty}
-    return list(chosen.values()) if empty else _with_kinds("unlabelled", chosen)
+def _unlabelled_samples(*model_labels: str) -> list[Sample]:
+    pictures = _with_kinds("unlabelled", read_unlabelled(data_folder() / "unlabelled"))
+    return [each for each in pictures if each.kind in model_labels]
 
 
 def _with_kinds(set_name: str, pictures: Mapping[str, Sample]) -> list[Sample]:

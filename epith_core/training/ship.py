@@ -64,7 +64,7 @@ STAGES = {
     "compact": (
         Stage(2101, _recipe("compact"), holds_out=True),
         Stage(6400, _recipe("compact", {"zoom": 0.35})),
-        Stage(4000, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
+        Stage(3400, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
     ),
     "epithnet-64": (
         Stage(1673, _recipe("epithnet-64", _GENTLE)),
