@@ -14,6 +14,7 @@ from epith_core.training.folders import data_folder
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=4.75)
+    parser.add_argument("--model", default="compact", help="to start from")
     parser.add_argument("--images", type=int, default=85, help="drawn at random from the training split")
     arguments = parser.parse_args()
     train, test = (data_folder() / "colon-glas" / split for split in ("train", "test"))
@@ -26,7 +27,8 @@ def main() -> None:
             shutil.copy(train / "images" / image, folder / "set")
             shutil.copy(train / "masks" / f"{Path(image).stem}.png", folder / "set" / "masks")
         epith(folder / "training", "import", folder / "set")
-        seconds = epith(folder / "training", "train", "--name", "tuned", "--minutes", arguments.minutes)
+        options = "--name", "tuned", "--from", arguments.model, "--minutes", arguments.minutes
+        seconds = epith(folder / "training", "train", *options)
         epith(folder / "training", "models", "export", "tuned", folder / "tuned.safetensors")
         epith(folder / "testing", "import", test)
         epith(folder / "testing", "predict", "--model", folder / "tuned.safetensors")

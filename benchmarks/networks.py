@@ -15,7 +15,8 @@ from epith_core.networks.model import Model
 from epith_core.networks.model_file import load_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
-DENSE_SIDE_PX, SLIDING_SIDE_PX = 960, 96
+DENSE_SIDE_PX, SLIDING_SIDE_PX = 704, 96
+"""The first is about the largest tile that an EpithNet is given."""
 
 
 def runners(model: Model) -> dict[str, Runner]:

@@ -1,6 +1,7 @@
 """From a probability map to a predicted mask: the threshold, then the clean-up."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from epith_core.masks.settings import OutlineSettings
 
 BEZIER_SPACING_UM = 16.0
 """How far apart the control points lie along an outline. The paper does not say."""
+MOST_THREADS = 4
 
 
 def outline_mask(
@@ -74,10 +76,15 @@ def _threshold(probability: ProbabilityMap, size: Size, downsample: int, level: 
         for key in mask.keys_in(box.grow(reach).scaled(1 / cells_per_pixel)):
             if values[window(key).intersect(box).slices_in(box)].max(initial=0) >= level:
                 some_above.add(key)
-    for key in sorted(some_above):
+
+    def fill(key: ChunkKey) -> None:
         box = mask.chunk_box(key)
         if cells.read(window(key)).min() >= level:
             mask.set_chunk(key, np.ones(box.shape, np.uint8))
         else:
             mask.set_chunk(key, (probability.read(box, downsample) >= level).view(np.uint8))
+
+    with ThreadPoolExecutor(MOST_THREADS) as threads:
+        list((threads.map if len(some_above) > MOST_THREADS else map)(fill, sorted(some_above)))
+    mask.chunks = dict(sorted(mask.chunks.items()))
     return mask

@@ -10,7 +10,6 @@ from epith_core.inference.device import Device
 from epith_core.networks.colour import network_input
 from epith_core.networks.network import Network
 from epith_core.training.appearance import vary
-from epith_core.training.convolution import quick_convolutions
 from epith_core.training.crops import Batch
 from epith_core.training.losses import Targets, loss_of, targets_of
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
@@ -66,6 +65,6 @@ class Learner:
         )
         pixels, labels = vary(pixels, labels, changes)
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
-        with self._device.autocast(), quick_convolutions(self._device):
+        with self._device.autocast():
             logits = network.training_logits(inputs)
         return logits.float(), targets_of(labels, logits.shape[2], self._recipe)
