@@ -63,6 +63,12 @@ class ReviewPage:
         yield
         self.page.unroute(addresses)
 
+    def stop_server(self):
+        """Streamlit soon tells of that in a box, which the reader closes."""
+        self.server.stop()
+        self.page.get_by_role("dialog").get_by_role("button", name="Close").click()
+        expect(self.page.get_by_role("dialog")).to_be_hidden()
+
     def until(self, condition):
         """Unlike sleeping, waiting on the page lets Playwright answer the browser."""
         wait_for(lambda: self.page.wait_for_timeout(30) or condition())

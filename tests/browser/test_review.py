@@ -275,7 +275,7 @@ def test_the_ruler_and_the_magnification_keys_go_by_the_scale_which_one_click_co
     expect(ruler).to_have_text(re.compile(r"^(100|99\.\d) px$"))
 
     page.get_by_title("Correct the scale").click()
-    review.button("×20").click()
+    review.button("×20").dblclick()  # The second click falls on a grade, once the menu has closed.
     expect(page.get_by_title("Correct the scale")).to_have_text("×20")
     review.press("Shift+Digit5")
     assert review.view()["scale"] == pytest.approx(2)

@@ -103,7 +103,9 @@ def test_while_an_image_is_outlined_a_grade_and_a_dab_are_kept_and_enter_is_expl
     with review.withholding(re.compile("/outlining")):
         review.open(image.id).press("2", "Enter")
         expect(review.viewer).to_contain_text("Outlining the epithelium…")
-        expect(review.question).to_have_text(re.compile("the model had not finished its outline.*approve.Close$"))
+        expect(review.question).to_have_text(
+            re.compile("Not approved. The model had not finished its outline.*approve.Close$")
+        )
         review.press("b")
         review.stroke(SPOT)
         review.ready().press("Enter")
@@ -143,7 +145,7 @@ def test_a_colleagues_unseen_erasure_is_shown_and_asked_about_and_never_approved
 def test_strokes_grades_approvals_and_lassos_outlast_a_stopped_server(review, page, lab):
     first, second = picture_scene(lab), picture_scene(lab)
     review.open(first.image.id).idle().open_shapes("Lasso").press("Escape", "b")
-    review.server.stop()
+    review.stop_server()
     review.stroke(SPOT)
     review.press("3", "Enter")
     review.seen(second.image.id).open_shapes().circle(*SPOT, 30)
@@ -193,10 +195,13 @@ def test_a_second_tab_asks_before_it_draws_on_an_outline_that_it_has_not_shown(r
 
 def test_a_double_click_gives_a_grade_and_one_click_on_it_removes_it(review, lab):
     scene = picture_scene(lab)
-    review.open(scene.image.id).press("1")
-    for click, grade in (("dblclick", "CIN3"), ("dblclick", "CIN3"), ("click", None)):
-        getattr(review.button("CIN3"), click)()
-        assert review.ready() and stored(scene) == [(grade, 0)]
+    review.open(scene.image.id).press("4")
+    review.button("HSIL").click()
+    assert review.ready() and stored(scene) == [(None, 0)]
+    for earlier, clicked in (("1", "CIN3"), ("2", "CIN2")):
+        review.press(earlier)
+        review.button(clicked).dblclick()
+        assert review.ready() and stored(scene) == [(clicked, 0)]
 
 
 def test_a_note_is_kept_through_back_a_reload_and_another_screen_as_one_line_of_history(review, page, lab):

@@ -33,7 +33,7 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     radius = review.brush_radius()
     review.stroke((100, 430), (200, 430))
     review.ready()
-    server.stop()
+    review.stop_server()
     review.button("Eraser").click()
     review.stroke((150, 430))
     review.stroke((320, 200))

@@ -67,7 +67,10 @@ export function registerGrades(grades) {
 
 // biome-ignore format: a table
 actions.push(
-  { name: "shapes", label: "Draw shapes", icon: "polyline", keys: ["S"], run: (viewer) => viewer.sheet.open() },
+  {
+    name: "shapes", label: "Draw shapes", icon: "polyline", keys: ["S"], onSheet: true,
+    run: ({ sheet }) => (sheet.isOpen ? sheet.closeThen() : sheet.open()), pressed: ({ sheet }) => sheet.isOpen,
+  },
   { name: "holes", label: "Fill holes in view", keys: ["H"], run: (viewer, event) => tidy(viewer, event, false) },
   { name: "specks", label: "Remove specks in view", keys: ["J"], run: (viewer, event) => tidy(viewer, event, true) },
   {
@@ -83,7 +86,7 @@ actions.push(
   {
     name: "undo", label: "Undo", icon: "undo", keys: ["Ctrl+Z"], repeats: true, onSheet: true,
     run: (viewer, event) => stepHistory(viewer, event, "undo"),
-    enabled: (image) => image.known.outline.can_undo || image.unsent.length > 0,
+    enabled: (image) => image.known.outline.can_undo || image.unsent.length > 0 || image.viewer.sheet.isOpen,
   },
   {
     name: "redo", label: "Redo", icon: "redo", keys: ["Ctrl+Shift+Z", "Ctrl+Y"], repeats: true, onSheet: true,

@@ -54,8 +54,7 @@ export class Browsing {
   /** @param {number} id */
   goTo(id, direction = 0) {
     if (id === this.current?.id) return;
-    this.#open(id);
-    this.#direction = direction;
+    this.#open(id, direction);
     history.pushState({}, "", addressOf(id));
   }
 
@@ -79,7 +78,7 @@ export class Browsing {
   pass({ id }) {
     const isCurrent = id === this.current?.id;
     const beyond = isCurrent && this.#direction ? this.queue.neighbour(id, this.#direction) : undefined;
-    if (beyond !== undefined) this.#open(beyond);
+    if (beyond !== undefined) this.#open(beyond, this.#direction);
     if (id !== this.current?.id) this.queue.forget(id);
     this.keepAddress();
   }
@@ -94,8 +93,9 @@ export class Browsing {
   }
 
   /** @param {number | null} id */
-  #open(id) {
+  #open(id, direction = 0) {
     if (id === (this.current?.id ?? null)) return;
+    this.#direction = direction;
     this.#viewer.pointer.finish();
     this.current = id === null ? null : this.#image(id);
     this.#viewer.imageChanged();

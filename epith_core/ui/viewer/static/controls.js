@@ -39,7 +39,10 @@ export class Controls {
   /** @param {Viewer} viewer */
   constructor(viewer) {
     this.viewer = viewer;
-    const toolButtons = tools.map((tool) => this.#tool(tool));
+    // The tools that store nothing stand with the view's other controls, below the image.
+    const [toolButtons, viewTools] = [false, true].map((isLine) =>
+      tools.filter((tool) => (tool.draws === "line") === isLine).map((tool) => this.#tool(tool)),
+    );
     toolButtons.splice(4, 0, this.#action("shapes", "Shapes"));
     this.toolbar = element(
       "div",
@@ -66,6 +69,7 @@ export class Controls {
       this.#action("filled"),
       this.#action("hide"),
       this.#hint,
+      ...viewTools,
       this.#upright,
       this.#action("fit"),
       this.#magnification,
@@ -100,7 +104,7 @@ export class Controls {
     this.scaleBar.style.width = `${barPx * scale}px`;
     setText(this.scaleBar, lengthText(image, barPx * (1 + 1e-9)));
     setText(this.#brushSize, lengthText(image, pointer.diameter / scale));
-    setText(this.#magnification, `${image.microns_per_pixel ? "" : "≈"}×${rounded(image.magnification * scale)}`);
+    setText(this.#magnification, `${image.microns_per_pixel ? "" : "≈ "}×${rounded(image.magnification * scale)}`);
     setText(this.#angle, `${Math.round(angle)}°`);
   }
 
@@ -108,6 +112,7 @@ export class Controls {
     const { outbox, sheet, root } = this.viewer;
     const { unsent, asked, failures } = outbox;
     let [state, text] = asked.length ? ["asking", `${asked.length} not saved`] : ["yes", "Saved"];
+    if (sheet.hasOpenPolygon) [state, text] = ["drawing", "Polygon open"];
     if (unsent.length || sheet.isReportDue) [state, text] = ["sending", "Saving…"];
     if (unsent.length && failures) [state, text] = ["retrying", `${unsent.length} unsaved`];
     setState(root, "saved", state);

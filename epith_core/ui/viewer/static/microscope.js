@@ -44,7 +44,9 @@ function drawLine(context, stroke, view, label) {
     Object.assign(context, { strokeStyle: colour, lineWidth: width / view.scale });
     context.stroke(path);
   }
-  drawLabel(context, label, [start[0] + across / 2 + 30 * x, start[1] + down / 2 + 30 * y], view, 16);
+  // Text is wider than it is high, so it stands further off a line that is upright on screen.
+  const gap = 14 + 5 * label.length * Math.abs(Math.sin(Math.atan2(down, across) + (view.angle * Math.PI) / 180));
+  drawLabel(context, label, [start[0] + across / 2 + gap * x, start[1] + down / 2 + gap * y], view, 16);
 }
 
 const rulerReading = element("output", { class: "ev-reading", "aria-label": "Length" });

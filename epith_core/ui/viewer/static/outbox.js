@@ -13,7 +13,7 @@ export const newId = () =>
   crypto.getRandomValues(new BigUint64Array(2)).reduce((id, part) => id + part.toString(36), "");
 
 /** @param {string} reason @returns {{question: Question}} */
-const refusal = (reason) => ({ question: { topic: "refused", text: `Not saved. ${reason}`, answers: [] } });
+const refusal = (reason) => ({ question: { topic: "refused", text: reason, answers: [] } });
 
 /**
  * @typedef {object} Owner

@@ -3,6 +3,7 @@
 
 /** @import { Viewer } from "./viewer.js" */
 
+import { firstHalfOf } from "./clicks.js";
 import { element, setText } from "./dom.js";
 import { Heading } from "./heading.js";
 import { Questions } from "./questions.js";
@@ -28,7 +29,11 @@ export class Panel {
     this.#grades = viewer.page.data.grades.map((grade, digit) =>
       keyed(grade, `${digit}`, (event) => this.#gradeClicked(grade, event)),
     );
-    const approve = keyed("Approve and next", "Enter", (event) => event.detail < 2 && viewer.approval.give(event));
+    const approve = keyed("Approve and next", "Enter", (event) =>
+      firstHalfOf(event)
+        ? viewer.sight.turnAway("that was the second half of a double click")
+        : viewer.approval.give(event),
+    );
     approve.className = "ev-approve";
     this.root = element(
       "div",
@@ -84,8 +89,11 @@ export class Panel {
 
   /** @param {string} grade @param {MouseEvent} event */
   #gradeClicked(grade, event) {
+    const first = firstHalfOf(event)?.target;
+    // The first half was on something that has since gone, such as a menu.
+    if (first instanceof Element && first.closest("button") !== event.currentTarget) return;
     // One click on the chosen grade removes it, but a double click means that grade.
-    const removes = event.detail < 2 && grade === this.#viewer.onStage?.given("grade");
+    const removes = !first && grade === this.#viewer.onStage?.given("grade");
     this.grade(removes ? null : grade, event);
   }
 

@@ -3,6 +3,7 @@
 /** @import { OpenImage } from "./open-image.js" */
 /** @import { Viewer } from "./viewer.js" */
 
+import { firstHalfOf } from "./clicks.js";
 import { button, element } from "./dom.js";
 
 /** The label that lets the commands go, by the question's topic. @type {Record<string, string>} */
@@ -46,14 +47,17 @@ export class Questions {
       buttons.push(button("Show it", () => sheet.closeThen(() => browsing.goTo(shown.image_id))));
     }
     const dismissal = (answers.length && DISMISSALS[topic]) || "Close";
-    buttons.push(button(dismissal, () => outbox.drop(entries)));
-    const subject = image?.isSubjectOf(last) ? [] : [element("strong", {}, last.imageName), ": "];
+    buttons.push(button(dismissal, (event) => firstHalfOf(event) || outbox.drop(entries)));
+    const name = image?.isSubjectOf(last) ? "" : `${last.imageName}: `;
+    const subject = element("strong", {}, `${name}${topic === "approval" ? "Not approved" : "Not saved"}. `);
     const count = entries.length > 1 && topic === "refused" ? ` (${entries.length} changes)` : "";
-    return element("div", { class: "ev-question" }, element("p", {}, ...subject, text + count), ...buttons);
+    return element("div", { class: "ev-question" }, element("p", {}, subject, text + count), ...buttons);
   }
 
-  /** @param {Entry[]} entries @param {Record<string, unknown>} changes @param {Event} event */
+  /** @param {Entry[]} entries @param {Record<string, unknown>} changes @param {MouseEvent} event */
   #answer(entries, changes, event) {
+    // The click before may have answered another question, whose place this one has taken.
+    if (firstHalfOf(event)) return;
     const viewer = this.#viewer;
     const { question, envelope } = entries[entries.length - 1];
     if (question?.topic === "approval") return viewer.approval.give(event, { ...envelope.command, ...changes });

@@ -77,6 +77,10 @@ export class Sheet {
     return this.#open !== null;
   }
 
+  get hasOpenPolygon() {
+    return this.isOpen && this.#openPolygon !== undefined;
+  }
+
   /** A shape is on screen that the outbox does not have yet. */
   get isReportDue() {
     return this.#reportTimer !== 0;

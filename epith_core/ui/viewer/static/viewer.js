@@ -5,6 +5,7 @@
 
 import { Approval } from "./approval.js";
 import { Browsing } from "./browsing.js";
+import { firstHalfOf } from "./clicks.js";
 import { Controls } from "./controls.js";
 import { element, setState } from "./dom.js";
 import { listenToKeys } from "./keys.js";
@@ -73,7 +74,7 @@ export class Viewer {
     addEventListener("focus", () => this.isActive && this.current?.load());
     addEventListener("click", (event) => this.#pressed(event));
     addEventListener("beforeunload", (event) => {
-      if (this.outbox.unsent.length || this.sheet.isReportDue) event.preventDefault();
+      if (this.outbox.unsent.length || this.sheet.isReportDue || this.sheet.hasOpenPolygon) event.preventDefault();
     });
   }
 
@@ -285,9 +286,10 @@ export class Viewer {
   }
 
   /** A button that Python has drawn in its part of the panel (see buttons.py). @param {MouseEvent} event */
-  #pressed({ target, detail }) {
+  #pressed(event) {
+    const { target } = event;
     const node = target instanceof Element ? target.closest("button[data-press]") : null;
-    if (!(node instanceof HTMLElement) || detail > 1) return;
+    if (!(node instanceof HTMLElement) || firstHalfOf(event)) return;
     /** @type {Press} */
     const { image_id, action, command } = JSON.parse(`${node.dataset.press}`);
     this.sheet.closeThen(() => {
