@@ -5,6 +5,7 @@ Boxes are in the mask's grid.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -86,9 +87,12 @@ class Desk:
 
         Pass `taken_from` when its pixels come from a model's prediction.
         """
-        return self._change(
-            lambda session, draft: _edit(session, draft, tool, patch, taken_from, sparing=sparing, sheet=sheet)
-        )
+        with self.workspace.database.write() as session:
+            # A stroke that changes nothing begins no draft, which would end the chance to take an approval back.
+            is_begun = self._draft(session, get_image(session, self.image_id)) is not None
+            creates = not is_begun and bool(apply_patch(self.working_mask(box_around(patch.chunks)), patch))
+            edit = partial(_edit, tool=tool, patch=patch, origin=taken_from, sparing=sparing, sheet=sheet)
+            return self._change(edit, creates=creates)
 
     def start_from(self, mask: Raster | None, origin: Origin, *, tool: str = "start") -> DraftState:
         """Replace the outlines with a prediction's, or with nothing, as one undoable edit.

@@ -30,7 +30,7 @@ class Doubt(StrEnum):
 ALL_REVIEWED = "I reviewed all of it: approve"
 QUESTIONS: dict[Doubt, tuple[str, list[str]]] = {
     Doubt.STILL_OUTLINING: (
-        "Not approved: the model had not finished its outline. Look at it once it is there, then approve.",
+        "The model had not finished its outline. Look at it once it is there, then approve.",
         [],
     ),
     Doubt.LESSON_LEFT_OUT: (
@@ -75,7 +75,7 @@ class Approve(OutlineCommand, tag="approve", frozen=True):
         return lambda: self._approve(scene, marking)
 
     def question_if_changed(self, cause: str) -> Question:
-        return Question("approval", f"Not approved. {cause} Look at the outline again, then approve.")
+        return Question("approval", f"{cause} Look at the outline again, then approve.")
 
     def _settling(self, doubt: Doubt, label: str) -> dict[str, Any]:
         return {"settled": [*self.settled, doubt], "all_reviewed": self.all_reviewed or label == ALL_REVIEWED}

@@ -40,7 +40,7 @@ class OutlineCommand(Command, frozen=True):
     """It holds only for the revision of the outline that was on screen."""
 
     def question_if_changed(self, cause: str) -> "Question":
-        text = f"{cause} That outline is now on screen, and what you did to the old one is not stored yet."
+        text = f"{cause} Look at the outline as it is now, with your changes over it."
         return Question("outline", text, [Answer("Apply my changes to it")])
 
 

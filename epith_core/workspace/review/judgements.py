@@ -58,7 +58,7 @@ class _OnMeasurements(Command, frozen=True):
     def subject(self, scene: Scene) -> Outlined:
         subject = outlined(scene.workspace, scene.image)
         if subject is None or subject.key.hex() != self.measured:
-            raise Question("refused", "Not saved: the image has been measured anew. Look at the Measure tab again.")
+            raise Question("refused", "The image has been measured anew. Look at the Measure tab again.")
         return subject
 
 

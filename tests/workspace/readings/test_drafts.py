@@ -107,6 +107,7 @@ def test_an_approval_can_be_taken_back_with_its_undo_history_until_too_many_foll
     paint(desk, Box(20, 0, 30, 10))
     paint(desk, Box(40, 0, 50, 10))
     second = desk.approve()
+    assert paint(desk, Box(0, 0, 5, 5)).changed is None
     assert not Desk(desk.workspace, desk.image_id, "reviewer-b").other_drafts()
     with pytest.raises(ConflictError, match="approved again"):
         desk.withdraw(first.id)
