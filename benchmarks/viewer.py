@@ -131,6 +131,7 @@ def pictures(review: ReviewPage, images: list[Image]) -> None:
         ("next picture, as soon as keys count", "n", 0),
     ):
         times = []
+        review.page.context.new_cdp_session(review.page).send("Network.clearBrowserCache")
         review.open(images[0].id)
         for _ in images[1:]:
             review.page.wait_for_timeout(pause_ms)

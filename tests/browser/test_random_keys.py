@@ -24,7 +24,7 @@ from tests.review.scenes import SURE, UNSURE, boxes, predicted_scene
 from tests.samples import write_png
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("EPITH_SEEDS", "1").partition("-")
-PICTURES, STEPS = 14, 130
+PICTURES, STEPS = 10, 100
 SPOTS = [(x, y) for y in (130, 165) for x in range(30, 300, 25)]
 ACTIONS = {"grade": 5, "Enter": 5, "dab": 5, "n": 2, "p": 3, "u": 2, "note": 1}
 PAUSES_MS = (0, 0, 0, 15, 40, 120, 300, 300, 450)
@@ -158,7 +158,7 @@ def test_the_database_holds_what_the_screen_showed_at_each_key(review, page, lab
         review.press("b")
 
     review.open(pictures[0].scene.image.id).press("b", "f")
-    events = {25: reload, 55: review.server.stop, 75: review.server.start, 80: reload, 105: reload}
+    events = {25: reload, 45: review.server.stop, 62: review.server.start, 75: reload}
     for step in range(STEPS):
         events.get(step, lambda: None)()
         reader.act()

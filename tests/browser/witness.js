@@ -1,9 +1,12 @@
 // Runs in the page before the app. It notes what the screen shows at each key and click, from pixels and text alone,
 // and it delays the app's requests and loses some of their answers.
 ({ seed, spots, width }) => {
-  let state = seed + Number(sessionStorage.witnessLoads ?? 0);
-  sessionStorage.witnessLoads = state - seed + 1;
-  const random = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+  let state;
+  function random() {
+    state ??= seed + (sessionStorage.witnessLoads = Number(sessionStorage.witnessLoads ?? 0) + 1);
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return state / 2 ** 32;
+  }
   const delay = () => new Promise((resolve) => setTimeout(resolve, 400 * random() ** 4));
   const plainFetch = fetch;
   window.fetch = async (address, options) => {
