@@ -31,8 +31,8 @@ from epith_core.workspace import jobs
 from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.identity import hash_of
 from epith_core.workspace.images.library import add_image, examine, list_images
-from epith_core.workspace.images.originals import hash_of
 from epith_core.workspace.importing.job import queue_import
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.uploads import upload_folder

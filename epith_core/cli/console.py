@@ -15,6 +15,7 @@ model_option = click.option(
 mpp_option = click.option(
     "--mpp", type=float, metavar="X", help="Microns per pixel, in place of the file's own scale or an estimate."
 )
+replace_option = click.option("--replace", is_flag=True, help="Replace files that Epith did not write, too.")
 
 
 class Reporter(Protocol):

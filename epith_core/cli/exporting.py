@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from epith_core.cli.console import finish, progress_bar
+from epith_core.cli.console import finish, progress_bar, replace_option
 from epith_core.grading.grades import Grade
 
 if TYPE_CHECKING:
@@ -36,14 +36,18 @@ def export() -> None:
 
 @export.command()
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
+@replace_option
 @filter_options
-def metrics(file: Path, wanted: "ImageFilter") -> None:
+def metrics(file: Path, replace: bool, wanted: "ImageFilter") -> None:
     """A row for each image and model, with its grade and scores."""
     from epith_core.masks.files.writing import OutputFile
     from epith_core.workspace.exporting.metrics_csv import metrics_csv
+    from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
 
-    OutputFile(file.name, [metrics_csv(Workspace.open(), wanted)]).save_in(file.parent)
+    workspace = Workspace.open()
+    with own_output(workspace, file, replace=replace):
+        OutputFile(file.name, [metrics_csv(workspace, wanted)]).save_in(file.parent)
 
 
 @export.command()
@@ -63,6 +67,7 @@ def metrics(file: Path, wanted: "ImageFilter") -> None:
 @click.option(
     "--mpp", type=float, metavar="X", help="Microns per pixel of a training set; by default its masks' median."
 )
+@replace_option
 @filter_options
 def masks(
     folder: Path,
@@ -70,6 +75,7 @@ def masks(
     source: str | None,
     model: str | None,
     mpp: float | None,
+    replace: bool,
     wanted: "ImageFilter",
 ) -> None:
     """Masks, QuPath outlines, overlay pictures, or a training set for nnU-Net."""
@@ -82,7 +88,7 @@ def masks(
     request = ExportRequest(chosen, Source(source or usual), wanted, model, mpp)
     with progress_bar("Exporting") as report:
         work = Export(Workspace.open(), request, report)
-        work.to_folder(folder)
+        work.to_folder(folder, replace=replace)
     for line in [*work.notices, f"Images exported to {folder}: {work.exported}."]:
         click.echo(line)
     finish(work.failures)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from epith_core.cli.class_options import class_options
-from epith_core.cli.console import finish, mpp_option, progress_bar, warn_of_doubtful_scales
+from epith_core.cli.console import finish, mpp_option, progress_bar, replace_option, warn_of_doubtful_scales
 from epith_core.cli.exporting import filter_options
 from epith_core.masks.files.classes import ClassRoles
 from epith_core.scale import SCALE_COLUMNS, Scale, describe_scale, scale_cells
@@ -77,14 +77,17 @@ def train_grader() -> None:
 
 @click.command()
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
+@replace_option
 @filter_options
-def measurements(file: Path, wanted: "ImageFilter") -> None:
+def measurements(file: Path, replace: bool, wanted: "ImageFilter") -> None:
     """A row for each segment of epithelium, with its thickness and nuclear measures."""
     from epith_core.workspace.exporting.measurements_csv import export_measurements
+    from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
 
-    with progress_bar("Measuring") as report:
-        failures, notices = export_measurements(Workspace.open(), wanted, file, report)
+    workspace = Workspace.open()
+    with own_output(workspace, file, replace=replace), progress_bar("Measuring") as report:
+        failures, notices = export_measurements(workspace, wanted, file, report)
     for line in notices:
         click.echo(line)
     finish(failures)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from epith_core.cli.console import replace_option
+
 
 @click.group(invoke_without_command=True)
 @click.pass_context
@@ -47,9 +49,13 @@ def import_(file: Path) -> None:
 @models.command()
 @click.argument("name")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def export(name: str, file: Path) -> None:
+@replace_option
+def export(name: str, file: Path, replace: bool) -> None:
     """Write a model to one safetensors file."""
+    from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import export_model
 
-    export_model(Workspace.open(), name, file)
+    workspace = Workspace.open()
+    with own_output(workspace, file, replace=replace):
+        export_model(workspace, name, file)

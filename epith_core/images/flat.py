@@ -13,7 +13,9 @@ from epith_core.geometry import Size
 from epith_core.images.levels import Level, SequentialLevel, upright
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
+from epith_core.images.resolution import MICRONS_PER_INCH, unless_for_print
 from epith_core.images.rgb import SURVEYED_PIXELS, WHITE, Encoding, Pixels, bright_level
+from epith_core.orientation import Orientation
 from epith_core.scale import is_slide
 
 BAND_PIXELS = 1_000_000
@@ -32,19 +34,28 @@ def open_flat(path: Path, name: str, loader: str) -> Pyramid:
         for shrink in (shrink for shrink in JPEG_SHRINKS if min(size) // shrink >= SMALLEST_SHRUNK_SIDE):
             shrunk = Size(size.width // shrink, size.height // shrink)
             levels.append(SequentialLevel(shrunk, shrink, partial(_vips_bands, path, loader, shrink=shrink)))
-    orientation = header.get("orientation") if header.get_typeof("orientation") else 1
-    return Pyramid(name, upright(levels, orientation), 1000 / header.xres if header.xres else None)
+    orientation = Orientation(header.get("orientation") if header.get_typeof("orientation") else 1)
+    microns = unless_for_print(1000 / header.xres) if header.xres else None
+    return Pyramid(name, upright(levels, orientation), microns, scale_is_bare=True)
 
 
 def open_png(path: Path, name: str) -> Pyramid:
     # libpng calls a very large header invalid, which would hide the cause.
     with path.open("rb") as file:
         check_size(Size(*struct.unpack(">16xII", file.read(24))))
-    return open_flat(path, name, "pngload")
+    image = open_flat(path, name, "pngload")
+    if image.microns_per_pixel:
+        from PIL.PngImagePlugin import PngImageFile
+
+        # libvips takes a resolution that has no unit, and gives only the pixels' shape, for one in metres.
+        with PngImageFile(path) as header:
+            if "dpi" not in header.info:
+                image.microns_per_pixel = None
+    return image
 
 
-def vips_level(path: Path, loader: str, size: Size) -> Level:
-    return SequentialLevel(size, 1, partial(_vips_bands, path, loader))
+def vips_level(path: Path, loader: str, size: Size, **options: int) -> Level:
+    return SequentialLevel(size, 1, partial(_vips_bands, path, loader, **options))
 
 
 def open_bmp(path: Path, name: str) -> Pyramid:
@@ -61,7 +72,8 @@ def open_bmp(path: Path, name: str) -> Pyramid:
     # Pillow sets the whole picture's memory aside before it finds that the pixels are missing.
     if is_slide(size) and path.stat().st_size * 8 < size.area:
         raise Unusable(CUT_SHORT)
-    return Pyramid(name, [SequentialLevel(size, 1, bands)], 25_400 / dots_per_inch if dots_per_inch else None)
+    microns = unless_for_print(MICRONS_PER_INCH / dots_per_inch) if dots_per_inch else None
+    return Pyramid(name, [SequentialLevel(size, 1, bands)], microns, scale_is_bare=True)
 
 
 def _load(path: Path, loader: str, **options: int) -> Any:
@@ -83,7 +95,8 @@ def _vips_bands(path: Path, loader: str, **options: int) -> Iterator[Pixels]:
     brightest: float = WHITE
     if image.format != "uchar":
         step = min(image.width, image.height, math.isqrt(image.width * image.height // SURVEYED_PIXELS) + 1)
-        brightest = bright_level(_load(path, loader)[: 3 if image.bands >= 3 else 1].subsample(step, step).numpy())
+        colours = _load(path, loader, **options)[: 3 if image.bands >= 3 else 1]
+        brightest = bright_level(colours.subsample(step, step).numpy())
     encoding = Encoding(brightest, inks=image.interpretation == "cmyk")
     region = pyvips.Region.new(image)
     for top, rows in _band_rows(Size(image.width, image.height)):

@@ -12,6 +12,7 @@ import numpy as np
 from epith_core.errors import StorageError
 from epith_core.geometry import Box, Size
 from epith_core.images.rgb import Pixels
+from epith_core.orientation import Orientation
 
 BLOCK = Size(512, 512)
 CACHED_PIXELS = 8_000_000
@@ -23,6 +24,8 @@ Bands = Callable[[], Iterator[Pixels]]
 
 class Level:
     """`downsample` is how many full-resolution pixels one of this level's spans."""
+
+    orientation = Orientation()
 
     def __init__(self, size: Size, downsample: float) -> None:
         self.size = size
@@ -130,33 +133,23 @@ class SequentialLevel(Level):
 
 
 class UprightLevel(Level):
-    """A level as its EXIF or TIFF orientation, 1 to 8, says to show it."""
+    """A level as its orientation says to show it."""
 
-    def __init__(self, stored: Level, orientation: int) -> None:
-        self._stored = stored
-        self._transposed = orientation > 4
-        self._flips_columns = orientation in (2, 3, 7, 8)
-        self._flips_rows = orientation in (3, 4, 6, 7)
-        super().__init__(Size(*stored.size[::-1]) if self._transposed else stored.size, stored.downsample)
+    def __init__(self, stored: Level, orientation: Orientation) -> None:
+        self._stored, self.orientation = stored, orientation
+        super().__init__(orientation.other_size(stored.size), stored.downsample)
 
     def inside(self, box: Box) -> Pixels:
-        left, top, right, bottom = (box.top, box.left, box.bottom, box.right) if self._transposed else box
-        width, height = self._stored.size
-        if self._flips_columns:
-            left, right = width - right, width - left
-        if self._flips_rows:
-            top, bottom = height - bottom, height - top
-        pixels = self._stored.inside(Box(left, top, right, bottom))
-        pixels = pixels[:: -1 if self._flips_rows else 1, :: -1 if self._flips_columns else 1]
-        return np.ascontiguousarray(pixels.swapaxes(0, 1) if self._transposed else pixels)
+        corners = self.orientation.stored_points(np.reshape(box, (2, 2)), self.size)
+        return self.orientation.upright_pixels(self._stored.inside(Box(*np.sort(corners, axis=0).ravel().tolist())))
 
     def close(self) -> None:
         self._stored.close()
 
 
-def upright(levels: list[Level], orientation: int) -> list[Level]:
+def upright(levels: list[Level], orientation: Orientation) -> list[Level]:
     """A turned image keeps only its full resolution: a flip would shift the others by their missing part-pixel."""
-    return [UprightLevel(levels[0], orientation)] if 2 <= orientation <= 8 else levels
+    return [UprightLevel(levels[0], orientation)] if orientation.is_turned else levels
 
 
 def level_downsample(full: Size, reduced: Size) -> float:

@@ -31,13 +31,17 @@ class Pyramid:
         magnification: float | None = None,
         bounds_origin: tuple[int, int] = (0, 0),
         release: Callable[[], None] = lambda: None,
+        *,
+        scale_is_bare: bool = False,
     ) -> None:
         self.name = name
         self.stored_levels = tuple(levels)
         self.size: Size = levels[0].size
         self.microns_per_pixel = _within(microns_per_pixel, FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL)
         self.magnification = _within(magnification, 1, max(MAGNIFICATIONS))
+        self.scale_is_bare = scale_is_bare
         self.bounds_origin = bounds_origin
+        self.orientation = levels[0].orientation
         self._release = release
         self._halves: dict[Level, Level] = {}
         self._lock = threading.Lock()

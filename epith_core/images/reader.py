@@ -10,10 +10,11 @@ from epith_core.images.flat import open_bmp, open_flat, open_png
 from epith_core.images.levels import BLOCK, Level
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import Unusable, refusing
+from epith_core.images.scenes import Scene
 from epith_core.limits import MAX_FILE_BYTES
 from epith_core.scale import is_slide
 
-PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp"})
+PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
 SLIDE_SUFFIXES = frozenset(
     {".svs", ".ndpi", ".mrxs", ".scn", ".dcm", ".bif", ".czi", ".vms", ".vmu", ".svslide", ".avs", ".btf", ".qptiff"}
 )
@@ -21,10 +22,12 @@ IMAGE_SUFFIXES = PICTURE_SUFFIXES | SLIDE_SUFFIXES
 """Lower case. They say which files in a folder are worth opening, not how to open them."""
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_CZI_SIGNATURE = b"ZISRAWFILE"
+_HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
 
 
-def open_image(path: Path, name: str | None = None) -> Pyramid:
-    """Open a picture or slide. Only its header is read until pixels are asked for."""
+def open_image(path: Path, name: str | None = None, scene: int | None = None) -> Pyramid:
+    """Open a picture or slide, by default its largest scene. Only its header is read until pixels are asked for."""
     name = name or path.name
     with refusing(name):
         signature = _signature(path)
@@ -38,7 +41,31 @@ def open_image(path: Path, name: str | None = None) -> Pyramid:
                 return open_flat(path, name, "webpload")
             if signature.startswith(b"BM"):
                 return open_bmp(path, name)
-        return _open_tiff_or_scan(path, name, signature)
+            if signature.endswith(_HEIF_BRANDS):
+                from epith_core.images.heif import open_heif
+
+                return open_heif(path, name)
+        if _is_camera_czi(path, signature):
+            from epith_core.images.czi import open_czi
+
+            return open_czi(path, name, scene)
+        return _open_tiff_or_scan(path, name, signature, scene)
+
+
+def several_scenes(path: Path, name: str | None = None) -> list[Scene]:
+    """The scenes of a file that has more than one. Most have not."""
+    scenes = []
+    with refusing(name or path.name):
+        signature = _signature(path)
+        if signature.startswith(TIFF_SIGNATURES):
+            from epith_core.images.tiff import scenes_of_tiff
+
+            scenes = scenes_of_tiff(path)
+        elif _is_camera_czi(path, signature):
+            from epith_core.images.czi import czi_scenes
+
+            scenes = czi_scenes(path)
+    return scenes if len(scenes) > 1 else []
 
 
 def check_pixels(image: Pyramid) -> None:
@@ -54,6 +81,8 @@ def check_pixels(image: Pyramid) -> None:
 
 def companion_files(path: Path) -> list[Path]:
     """The other files of a slide that is stored in several (MRXS, DICOM, VMS). They must keep their names."""
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        return []
     from epith_core.images.scanner import companions_of
 
     with refusing(path.name):
@@ -72,12 +101,21 @@ def _signature(path: Path) -> bytes:
         return file.read(12)
 
 
-def _open_tiff_or_scan(path: Path, name: str, signature: bytes) -> Pyramid:
+def _is_camera_czi(path: Path, signature: bytes) -> bool:
+    """A slide scanner's CZI is left to OpenSlide, which reads its pyramid."""
+    if not signature.startswith(_CZI_SIGNATURE):
+        return False
+    from epith_core.images.scanner import is_readable
+
+    return not is_readable(path)
+
+
+def _open_tiff_or_scan(path: Path, name: str, signature: bytes, scene: int | None) -> Pyramid:
     is_tiff = signature.startswith(TIFF_SIGNATURES)
     if is_tiff:
         from epith_core.images.tiff import open_tiff
 
-        if image := open_tiff(path, name):
+        if image := open_tiff(path, name, scene):
             return image
     from epith_core.images.scanner import open_scan, vendor_of
 

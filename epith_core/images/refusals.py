@@ -37,5 +37,7 @@ def refusing(name: str) -> Iterator[None]:
         raise MissingError(f"{name} was not found. Check that it has not been moved or renamed.") from error
     except PermissionError as error:
         raise InputError(f"{name} cannot be read: permission was denied.") from error
+    except MemoryError as error:
+        raise InputError(f"{name} needs more memory than is free. Export it as a tiled TIFF.") from error
     except Exception as error:  # Given damaged bytes, the decoders raise nearly every built-in kind.
         raise InputError(f"{name} is damaged or cut short. Copy or export it again.") from error

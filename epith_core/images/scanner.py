@@ -23,6 +23,14 @@ def vendor_of(path: Path) -> str | None:
     return openslide.OpenSlide.detect_format(path)
 
 
+def is_readable(path: Path) -> bool:
+    try:
+        openslide.OpenSlide(path).close()
+    except openslide.OpenSlideError:
+        return False
+    return True
+
+
 def open_scan(path: Path, name: str) -> Pyramid:
     scan = _Scan(path)
     sizes = [Size(*dimensions) for dimensions in scan.slide.level_dimensions]

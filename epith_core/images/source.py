@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
+from epith_core.orientation import Orientation
 
 
 class ImageSource(Protocol):
@@ -17,6 +18,14 @@ class ImageSource(Protocol):
     @property
     def microns_per_pixel(self) -> float | None:
         """The scale that the file states, if it states a believable one."""
+
+    @property
+    def scale_is_bare(self) -> bool:
+        """Whether that scale is only a resolution tag, which may as well be the pitch of a camera's sensor."""
+
+    @property
+    def orientation(self) -> Orientation:
+        """How the file's pixels were turned to be upright."""
 
     @property
     def magnification(self) -> float | None:

@@ -12,7 +12,6 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 import tifffile
-from defusedxml import ElementTree
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box, Size
@@ -21,20 +20,28 @@ from epith_core.images.levels import IN_MEMORY_PIXELS, BlockLevel, Level, Sequen
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import CUT_SHORT, Unusable, check_size
 from epith_core.images.rgb import SURVEYED_PIXELS, WHITE, Encoding, Pixels, bright_level
-from epith_core.images.tiff_scale import stated_magnification, stated_microns_per_pixel
+from epith_core.images.scenes import Scene, largest
+from epith_core.images.tiff_scale import calibrated_microns_per_pixel, stated_magnification, tagged_microns_per_pixel
+from epith_core.images.tiff_scenes import tiff_scenes, tissue_pixels
+from epith_core.orientation import Orientation
 
 PHOTOMETRIC, COMPRESSION = tifffile.PHOTOMETRIC, tifffile.COMPRESSION
 APERIO_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 UNDECODED_COLOURS = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB, PHOTOMETRIC.CFA)
-NOT_TISSUE = ("label", "macro", "overview", "thumbnail")
 SAMPLED_BLOCKS = 64
 
 # Its remarks on odd files would reach the terminal beside our own refusals.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-def open_tiff(path: Path, name: str) -> Pyramid | None:
+def scenes_of_tiff(path: Path) -> list[Scene]:
+    """None for a scanner's own format, whose scenes OpenSlide lays out as one image."""
+    with tifffile.TiffFile(path, _multifile=False) as file:
+        return [] if _needs_openslide(file, path) else [each.scene for each in tiff_scenes(file)]
+
+
+def open_tiff(path: Path, name: str, scene: int | None) -> Pyramid | None:
     """Open a TIFF with tifffile, or return None if it is better left to OpenSlide."""
     file = tifffile.TiffFile(path, _multifile=False)
     try:
@@ -45,7 +52,7 @@ def open_tiff(path: Path, name: str) -> Pyramid | None:
                 _check_extents(file, list(file.pages))
             file.close()
             return None
-        return _pyramid(file, path, name)
+        return _pyramid(file, path, name, scene)
     except BaseException:
         file.close()
         raise
@@ -60,13 +67,11 @@ def _needs_openslide(file: tifffile.TiffFile, path: Path) -> bool:
     return first.compression in APERIO_JPEG_2000 or vendor_of(path) not in (None, "generic-tiff", "aperio")
 
 
-def _pyramid(file: tifffile.TiffFile, path: Path, name: str) -> Pyramid:
-    # Before tifffile parses it too: this parser refuses entities.
-    ome_images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels") if file.is_ome else []
+def _pyramid(file: tifffile.TiffFile, path: Path, name: str, scene: int | None) -> Pyramid:
     check_size(Size(file.pages.first.imagewidth, file.pages.first.imagelength))
-    index, series = max(enumerate(file.series), key=lambda numbered: _tissue_pixels(numbered[1]))
-    ome = ome_images[index] if index < len(ome_images) else None
-    planes = [_Planes(file, _colour_pages(level, ome)) for level in _levels(file, series)]
+    scenes = tiff_scenes(file)
+    _, series, place, ome = scenes[(scene or largest([each.scene for each in scenes]).number) - 1]
+    planes = [_Planes(file, _colour_pages(level, place, ome)) for level in _levels(file, series, len(scenes) == 1)]
     page, size = planes[0].page, planes[0].size
     check_size(size)
     levels: list[Level] = []
@@ -74,43 +79,42 @@ def _pyramid(file: tifffile.TiffFile, path: Path, name: str) -> Pyramid:
         _check_extents(file, plane.pages)
         plane.coarsest = planes[-1]
         if plane.block.area > IN_MEMORY_PIXELS and plane is planes[0] and len(plane.pages) == 1:
-            levels.append(vips_level(path, "tiffload", size))
+            levels.append(vips_level(path, "tiffload", size, page=plane.pages[0].index))
         elif plane.page.is_tiled:
             levels.append(BlockLevel(plane.size, level_downsample(size, plane.size), plane.decode, plane.block))
         else:
             levels.append(SequentialLevel(plane.size, level_downsample(size, plane.size), plane.strips))
     file.filehandle.set_lock(True)
+    calibrated = calibrated_microns_per_pixel(file, page, ome)
     return Pyramid(
         name,
-        upright(levels, int(page.tags.valueof("Orientation", 1))),
-        stated_microns_per_pixel(file, page, ome),
+        upright(levels, Orientation(int(page.tags.valueof("Orientation", 1)))),
+        calibrated or tagged_microns_per_pixel(page),
         stated_magnification(page),
         release=file.close,
+        scale_is_bare=not calibrated and len(levels) == 1,
     )
 
 
-def _tissue_pixels(series: tifffile.TiffPageSeries) -> int:
-    if any(word in series.name.lower() for word in NOT_TISSUE):
-        return 0
-    return series.keyframe.imagewidth * series.keyframe.imagelength
-
-
-def _levels(file: tifffile.TiffFile, full: tifffile.TiffPageSeries) -> list[tifffile.TiffPageSeries]:
+def _levels(
+    file: tifffile.TiffFile, full: tifffile.TiffPageSeries, is_only_scene: bool
+) -> list[tifffile.TiffPageSeries]:
     """The pyramid's levels, including those that tifffile takes for other images when the steps are uneven."""
     levels = list(full.levels)
-    others = [] if file.is_ome else [level for series in file.series if series is not full for level in series.levels]
-    for other in sorted(others, key=_tissue_pixels, reverse=True):
+    strays = [series for series in file.series if series is not full] if is_only_scene and not file.is_ome else []
+    others = [level for series in strays for level in series.levels]
+    for other in sorted(others, key=tissue_pixels, reverse=True):
         page, ratio = other.keyframe, full.keyframe.imagewidth / other.keyframe.imagewidth
         has_same_shape = abs(full.keyframe.imagelength / ratio - page.imagelength) <= 2
-        if page.is_tiled and page.is_reduced and has_same_shape and _tissue_pixels(other):
+        if page.is_tiled and page.is_reduced and has_same_shape and tissue_pixels(other):
             levels.append(other)
     return sorted(levels, key=lambda level: -level.keyframe.imagewidth)
 
 
-def _colour_pages(level: tifffile.TiffPageSeries, ome: Element | None) -> list[Any]:
+def _colour_pages(level: tifffile.TiffPageSeries, page: int, ome: Element | None) -> list[Any]:
     """The first focal plane's one page, or its red, green and blue pages."""
     if level.keyframe.samplesperpixel > 1 or "C" not in level.axes:
-        return [level.pages[0]]
+        return [level.pages[page]]
     axis = level.axes.index("C")
     if level.shape[axis] != 3:
         raise Unusable(f"has {level.shape[axis]} channels, as fluorescence does. Export a brightfield image as RGB.")

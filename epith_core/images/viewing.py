@@ -13,9 +13,11 @@ from epith_core.progress import Progress, unreported
 LEVEL_STEP = 2
 
 
-def viewing_copy(source: Path, target: Path, progress: Progress = unreported, name: str | None = None) -> bool:
+def viewing_copy(
+    source: Path, target: Path, progress: Progress = unreported, name: str | None = None, scene: int | None = None
+) -> bool:
     """Write the copy, whole or not at all, if `source` needs one. It has the source's pixels and microns."""
-    with open_image(source, name) as image:
+    with open_image(source, name, scene) as image:
         coarsest = image.stored_levels[-1]
         is_quick = isinstance(coarsest, BlockLevel) and coarsest.size.area <= IN_MEMORY_PIXELS
         if is_quick or image.size.area <= IN_MEMORY_PIXELS:

@@ -51,6 +51,16 @@ class Image(Table):
     """Relative to the workspace, or absolute for a slide registered in place."""
     in_place: Mapped[bool]
     file_bytes: Mapped[Count]
+    source_folder: Mapped[str | None]
+    """Where its file lay when it was imported, with forward slashes. It tells images of one name apart."""
+    export_stem: Mapped[str | None]
+    """What its exported files are called, fixed by the first export."""
+    scene: Mapped[int | None]
+    """Its number in a file of several."""
+    orientation: Mapped[int | None]
+    """The file's EXIF orientation. Earlier schemas did not record it."""
+    own_columns: Mapped[dict[str, Any] | None]
+    """The rest of its rows in label sheets, as text by heading."""
     width: Mapped[int]
     height: Mapped[int]
     origin_x: Mapped[int]

@@ -1,18 +1,29 @@
 """From an image file to a mask file, with nothing stored."""
 
-from contextlib import closing
+import hashlib
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from epith_core.images.reader import open_image
+from epith_core.errors import EpithError
+from epith_core.images.reader import open_image, several_scenes
 from epith_core.inference.teaching.marks import read_marks
 from epith_core.masks.cleanup import outline_mask
-from epith_core.masks.files.writing import MaskFormat, mask_files
+from epith_core.masks.files.names import safe_stem, stem_of
+from epith_core.masks.files.writing import MaskFormat, mask_files, mask_name
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale
-from epith_core.workspace.images.file_scale import SpotChecks, with_estimate
+from epith_core.workspace.exporting.manifest import Entry, Holds, Subject
+from epith_core.workspace.exporting.output_folder import OutputFolder
+from epith_core.workspace.images.file_scale import SpotChecks, dropped_tag_notice, with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
+from epith_core.workspace.images.identity import ImageFile, identify, scene_name
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,14 @@ class SegmentOptions:
     mask_format: MaskFormat | None = None
     strokes: Path | None = None
     """A picture of green and red strokes that correct the prediction."""
+    replace: bool = False
+    """Whether a file that Epith did not write may be replaced."""
+
+
+class SegmentTask(NamedTuple):
+    path: Path
+    stem: str
+    scene: int | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +50,9 @@ class Segmented:
     mask_file: Path
     scale: Scale
     device: str
+    entry: Entry
+    """Its line in the folder's manifest."""
+    notice: str | None = None
 
 
 def model_file(name_or_path: str | None) -> Path:
@@ -47,15 +69,57 @@ def model_file(name_or_path: str | None) -> Path:
         return find_model(workspace, chosen).path
 
 
+def segment_tasks(paths: Sequence[Path], folder: OutputFolder) -> list[SegmentTask]:
+    """A task for each scene of each file. An image keeps the name that its mask has in the folder."""
+    found: list[tuple[Path, str, int | None]] = []
+    for path in paths:
+        scenes = []
+        with suppress(EpithError):  # Segmenting the file says why.
+            scenes = several_scenes(path)
+        found += [(path, scene_name(path.name, each), each.number) for each in scenes] or [(path, path.name, None)]
+    wanted = [(safe_stem(stem_of(name)), partial(_is_about, path, scene)) for path, name, scene in found]
+    stems = folder.stems_for(wanted)
+    return [SegmentTask(path, stem, scene) for (path, _, scene), stem in zip(found, stems, strict=True)]
+
+
+def _is_about(path: Path, scene: int | None, subject: Subject) -> bool:
+    if subject.path_digest == _path_digest(path, scene):
+        return True
+    with suppress(EpithError):
+        return _image_file(path, scene).content_hash == subject.image_sha256
+    return False
+
+
+def _path_digest(path: Path, scene: int | None) -> str:
+    return hashlib.sha256(os.fsencode(f"{path.resolve()} {scene}")).hexdigest()[:16]
+
+
+def _image_file(path: Path, scene: int | None) -> ImageFile:
+    return next(file for file in identify(path) if scene in (None, file.scene_number))
+
+
 def segment_file(
-    path: Path, stem: str, options: SegmentOptions, progress: Progress = unreported, checks: SpotChecks | None = None
+    path: Path,
+    stem: str,
+    options: SegmentOptions,
+    progress: Progress = unreported,
+    checks: SpotChecks | None = None,
+    *,
+    scene: int | None = None,
+    folder: OutputFolder | None = None,
 ) -> Segmented:
-    """Write `<stem>_mask.png` or `<stem>.geojson`. A missing scale is estimated; `checks` tests a stated one."""
+    """Write `<stem>_mask.png` or `<stem>.geojson`. A missing scale is estimated; `checks` tests a stated one.
+
+    A batch passes its `folder`, so that the manifest is read only once.
+    """
     from epith_core.inference.predict import cached_model, predict
 
-    model = cached_model(options.model)
-    with open_image(path) as source:
+    model, folder = cached_model(options.model), folder or OutputFolder(options.out, replace=options.replace)
+    with ThreadPoolExecutor(1) as hashing, open_image(path, scene=scene) as source:
+        folder.check([mask_name(stem, source.size, options.mask_format)])
+        identified = hashing.submit(_image_file, path, scene)
         scale, grid = scale_and_grid(source, Scale(options.microns_per_pixel))
+        notice = dropped_tag_notice(path.name, source, scale)
         if not scale.is_stated:
             scale = with_estimate(scale, source)
         elif checks:
@@ -70,5 +134,8 @@ def segment_file(
 
             scenery = Scenery(source, model, microns, output.probability)
             mask = Correction(scenery, Start(mask, mask, grid.downsample, outline), marks).outline(progress)
-    (file,) = mask_files(stem, mask, grid, options.mask_format)
-    return Segmented(path.name, file.save_in(options.out), scale, output.device)
+    image, files = identified.result(), list(mask_files(stem, mask, grid, options.mask_format))
+    written = folder.write(
+        files, Holds.PREDICTION, Subject(image.name, image.content_hash, stem, _path_digest(path, scene))
+    )
+    return Segmented(image.name, written, scale, output.device, folder.entry_of(files[-1].name), notice)

@@ -25,26 +25,42 @@ def test_a_folder_is_previewed_before_it_is_stored_and_exports_as_it_came(page, 
     write_png(folder / "masks" / "`b` stray.png", np.zeros((5, 5), bool))
     outlines = [outline("Tumor", 10, 20, 50, 60), outline("Stroma", 70, 0, 120, 90)]
     (folder / "masks" / f"{NAME}.geojson").write_text(json.dumps(outlines))
-    (folder / "labels.csv").write_text(f"image;cin_grade;case\n{NAME};CIN II;007\n", "utf-8")
+    (folder / "labels.csv").write_text(f"image;cin_grade;Block\n{NAME};CIN II;007\n", "utf-8")
 
     page.goto(server.url)
     page.get_by_test_id("upload-folder").set_input_files(folder)
-    expect(page.get_by_text("1 image, 1 mask.")).to_be_visible()
+    expect(page.get_by_text("1 image, 0 masks.")).to_be_visible()
     expect(page.get_by_text("`b` stray.png was left out")).to_be_visible()
     expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
     assert not list_images(served_workspace)
 
     page.get_by_role("combobox", name="Tumor").click()
     page.get_by_role("option", name="Epithelium").click()
-    expect(page.get_by_text("Classes that you leave open")).to_be_visible()
+    expect(page.get_by_text("1 image, 1 mask.")).to_be_visible()
+    page.get_by_text("Change what the sheet").click()
+    page.get_by_role("combobox", name="Block").click()
+    page.get_by_role("option", name="Case").click()
+    expect(page.get_by_text("“Block” is the case")).to_be_visible()
     page.get_by_text("No: the rest stays unknown").click()
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_text("case 007")).to_be_visible()
-    expect(page.get_by_text("Importing 1 image")).to_be_hidden()
+    expect(page.get_by_text("Images added: 1. Already there: 0. Masks: 1. Details: 2.")).to_be_visible()
     expect(page.get_by_text("stray.png was left out")).to_be_hidden()  # The preview has said so already.
     assert [(row.image.name, row.image.grade, row.image.case) for row in list_images(served_workspace)] == [
         (f"{NAME}.png", "CIN2", "007")
     ]
+
+    page.get_by_text("Add images").click()
+    page.get_by_role("textbox", name="Case", exact=True).fill("008")
+    page.get_by_role("spinbutton", name="µm per pixel").fill("2")
+    page.get_by_test_id("upload-files").set_input_files(folder / "images" / f"{NAME}.png")
+    expect(page.get_by_text("disagree about 1 thing")).to_be_visible()
+    assert [(row.image.case, row.image.microns_per_pixel) for row in list_images(served_workspace)] == [("007", None)]
+    page.get_by_text("Replace it").click()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("Replaced: 1.")).to_be_visible()
+    assert [(row.image.case, row.image.microns_per_pixel) for row in list_images(served_workspace)] == [("008", 2)]
+    expect(page.get_by_role("spinbutton", name="µm per pixel")).to_have_value("")
 
     page.get_by_role("link", name="Export").click()
     page.get_by_role("button", name="Export 1 image").click()

@@ -6,7 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from epith_core.networks.shipped import PURPOSES
-from epith_core.workspace.images.library import get_image, image_ids
+from epith_core.store.images import ImageFilter
+from epith_core.store.tables import Job
+from epith_core.workspace.images.library import delete_image, get_image, image_ids
+from epith_core.workspace.jobs import State
 from epith_core.workspace.models import current_model
 from tests.samples import add_picture
 
@@ -34,9 +37,11 @@ def test_images_are_listed_as_text_and_can_be_found_relabelled_and_deleted(page,
     page.keyboard.press("Enter")
     page.get_by_text("Tick all 1 image", exact=True).click()
     page.get_by_role("button", name="Set case").click()
+    page.get_by_role("button", name="Set for 1 image").click()
+    expect(page.get_by_text("Type the case first.")).to_be_visible()
     page.get_by_role("dialog").get_by_role("textbox", name="Case").fill("case 26 b")
     page.get_by_role("button", name="Set for 1 image").click()
-    expect(page.get_by_text("case case 26 b")).to_be_visible()
+    expect(page.get_by_text("case case 26 b", exact=True)).to_be_visible()
     assert [get_image(served_workspace, image.id).case for image in images[-2:]] == ["case 25", "case 26 b"]
 
     page.get_by_role("button", name="Delete").click()
@@ -45,6 +50,31 @@ def test_images_are_listed_as_text_and_can_be_found_relabelled_and_deleted(page,
     page.get_by_role("button", name="Delete 1 image").click()
     expect(page.get_by_text("No image matches.")).to_be_visible()
     assert image_ids(served_workspace) == [image.id for image in images[:-1]]
+
+
+def test_ticks_outlast_searching_and_a_dialog_outlasts_a_job(page, server, served_workspace, images):
+    with served_workspace.database.write() as session:
+        session.add(job := Job(kind="import", title="Importing", parameters={}, urgent=False, state=State.RUNNING))
+    page.goto(server.url)
+    for search, count in (("picture 25", 1), ("picture 3", 2)):
+        page.get_by_placeholder("Name or case").fill(search)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=f"{search}.png").first).to_be_visible()
+        expect(page.locator("img[src*=thumbnail]")).to_have_count(1)
+        page.get_by_text("Tick all 1 image", exact=True).click()
+        expect(page.get_by_text(f"{count} ticked")).to_be_visible()
+    late = add_picture(served_workspace, "picture 3 b.png", width=32, height=24, seed=99)
+    page.get_by_role("button", name="Set case").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_test_id("stText")).to_have_text("picture 25.png picture 3.png")
+    dialog.get_by_role("textbox", name="Case").fill("both")
+    with served_workspace.database.write() as session:
+        session.get(Job, job.id).state = State.DONE
+    expect(page.get_by_text("Importing: done")).to_be_attached()
+    dialog.get_by_role("button", name="Set for 2 images").click()
+    expect(page.get_by_text("Case both is set for 2 images.")).to_be_visible()
+    assert image_ids(served_workspace, ImageFilter("both")) == [images[3].id, images[25].id]
+    delete_image(served_workspace, late.id)
 
 
 def test_metrics_fill_in_after_predicting_and_lead_to_the_review(page, server, images):

@@ -49,7 +49,7 @@ def test_segment_names_a_bad_file_does_the_rest_and_stores_nothing(tmp_path, mon
         "segment", first, tmp_path / "cut.png", tmp_path / "absent.png", second, "--out", tmp_path / "out", status=1
     )
     assert [line.split()[1] for line in result.stderr.splitlines()] == ["cut.png", "absent.png"]
-    shapes = {path.name: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape for path in (tmp_path / "out").iterdir()}
+    shapes = {path.name: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape for path in tmp_path.glob("out/*.png")}
     assert shapes == {"a_mask.png": (70, 90), "a-2_mask.png": (50, 37)}
     assert not (tmp_path / "home").exists()
 

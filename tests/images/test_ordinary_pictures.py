@@ -1,5 +1,7 @@
 """The files that labs bring, and the picture that each must show."""
 
+import zlib
+
 import numpy as np
 import pytest
 import pyvips
@@ -198,7 +200,9 @@ def test_an_ome_pyramid_has_its_colour_levels_and_scale_but_not_its_label(tmp_pa
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP"])
-@pytest.mark.parametrize("options", [{}, {"dpi": (72, 72)}, {"dpi": (96, 96)}, {"dpi": (300, 300)}])
+@pytest.mark.parametrize(
+    "options", [{}, {"dpi": (72, 72)}, {"dpi": (96, 96)}, {"dpi": (300, 300)}, {"dpi": (2400, 2400)}]
+)
 def test_a_printing_resolution_is_no_scale(tmp_path, picture, kind, options):
     pillow(kind, **options)(tmp_path / "picture", picture)
     assert scale_of(tmp_path / "picture") is None
@@ -210,11 +214,23 @@ def test_a_printing_resolution_is_no_scale(tmp_path, picture, kind, options):
         pillow("PNG", dpi=(50_800, 50_800)),
         tiff(resolution=(20_000, 20_000), resolutionunit="centimeter"),
         tiff(imagej=True, resolution=(2, 2), metadata={"unit": "um"}),
+        tiff(imagej=True, resolution=(2, 2), metadata={"unit": "micrometer"}),
+        tiff(ome=True, metadata={"PhysicalSizeX": 5e-7, "PhysicalSizeXUnit": "m"}),
     ],
 )
 def test_a_microscope_resolution_is_the_scale(tmp_path, picture, write):
     write(tmp_path / "picture", picture)
     assert scale_of(tmp_path / "picture") == pytest.approx(0.5)
+
+
+def test_a_resolution_without_a_unit_is_no_scale(tmp_path, picture):
+    pillow("PNG", dpi=(50_800, 50_800))(tmp_path / "picture", picture)
+    content = bytearray((tmp_path / "picture").read_bytes())
+    start = content.index(b"pHYs")
+    content[start + 4 : start + 13] = (72).to_bytes(4) * 2 + b"\0"
+    content[start + 13 : start + 17] = zlib.crc32(content[start : start + 13]).to_bytes(4)
+    (tmp_path / "picture").write_bytes(content)
+    assert scale_of(tmp_path / "picture") is None
 
 
 def test_microns_are_kept_beside_a_magnification_that_disagrees(tmp_path, picture):

@@ -1,5 +1,7 @@
 """A mask kept as a picture whose values or colours are its classes."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -7,20 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.errors import InputError
-from epith_core.geometry import Box
+from epith_core.geometry import Box, Size
 from epith_core.masks.files.class_pixels import ClassPixels, Codes
 from epith_core.masks.files.class_values import Histogram, histogram, name_values
-from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role
+from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, PaletteIndex, Role
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.mask import EPITHELIUM, IGNORED
 from epith_core.masks.raster import CHUNK_SIDE, Raster
-from epith_core.scale import is_slide
 
 _FLAGS = {Role.EPITHELIUM: EPITHELIUM, Role.IGNORED: IGNORED, Role.LEFT_OUT: IGNORED}
 
 
 class ClassPicture:
     is_picture: ClassVar[bool] = True
+    complete = True
 
     def __init__(self, path: Path) -> None:
         self.name = path.name
@@ -30,14 +32,34 @@ class ClassPicture:
         names = self._name_codes(found) if found else None
         if found is None or names is None:
             raise InputError(f"{path.name} looks like a photograph, not a mask with a flat colour for each class.")
-        self._codes, self._names = found.codes, names
-        self.classes = tuple(dict.fromkeys(names))
+        labels = _cvat_labels(path)
+        self._codes, self._names = found.codes, [labels.get(name, name) for name in names]
+        self.classes = tuple(dict.fromkeys(self._names))
+        self.value_count = len(found.codes)
 
     def check(self, grid: MaskGrid) -> list[str]:
-        factor = self._reduction(grid)
-        return [f"{self.name} is {factor} times smaller than its image, and is enlarged."] * (factor > grid.downsample)
+        notices = grid.turning_notices(self.name, **self._fits(grid))
+        if (factor := self._reduction(self._drawn_on(grid))) > grid.downsample:
+            notices.append(f"{self.name} is {factor} times smaller than its image, and is enlarged.")
+        if self._pixels.is_shown_inverted:
+            notices.append(f"{self.name} is shown inverted, as ImageJ's masks are: its black is taken as the object.")
+        return notices
 
     def draw(self, grid: MaskGrid, roles: ClassRoles, complete: bool) -> Raster:
+        drawn_on = self._drawn_on(grid)
+        mask = self._draw_unturned(drawn_on, roles)
+        return mask if drawn_on is grid else Raster.from_array(grid.orientation.upright_pixels(mask.read()))
+
+    def _fits(self, grid: MaskGrid) -> dict[str, bool]:
+        # A mask with an orientation of its own has been turned upright by it.
+        fits_stored = not self._pixels.was_turned and _factor(self.size, grid.stored_size) is not None
+        return {"fits_upright": _factor(self.size, grid.image_size) is not None, "fits_stored": fits_stored}
+
+    def _drawn_on(self, grid: MaskGrid) -> MaskGrid:
+        is_unturned = grid.orientation.is_turned and grid.is_unturned(**self._fits(grid))
+        return replace(grid, image_size=grid.stored_size) if is_unturned else grid
+
+    def _draw_unturned(self, grid: MaskGrid, roles: ClassRoles) -> Raster:
         factor = self._reduction(grid)
         flags = np.array([_FLAGS.get(roles.of(name), 0) for name in self._names], np.uint8)
         columns, rows = (
@@ -69,17 +91,34 @@ class ClassPicture:
             return None
         if set(by_look) == {BLACK, WHITE} or np.unique(palette.sum(axis=1)).tolist() == [0, 3 * 255]:
             return by_look
-        return [str(index) for index in found.codes]
+        if BLACK in by_look[1:] and by_look[0] != BLACK and len(by_look) == 2:  # The background is not index 0.
+            return by_look
+        return [PaletteIndex(index) for index in found.codes]
 
     def _reduction(self, grid: MaskGrid) -> int:
-        """Image pixels to one of this file's. A slide's levels are rounded either way; a picture's must be exact."""
-        if self.size == grid.size:
-            return grid.downsample
-        factor = max(1, round(max(grid.image_size) / max(self.size)))
-        slack = factor if is_slide(grid.image_size) else 1
-        if any(abs(side * factor - whole) >= slack for side, whole in zip(self.size, grid.image_size, strict=True)):
+        """Image pixels to one of this file's."""
+        factor = grid.downsample if self.size == grid.size else _factor(self.size, grid.image_size)
+        if factor is None:
             raise InputError(
                 f"{self.name} is {self.size.width} × {self.size.height} px, but its image is "
                 f"{grid.image_size.width} × {grid.image_size.height} px. Export the mask at the image's size."
             )
         return factor
+
+
+def _factor(reduced: Size, whole: Size) -> int | None:
+    """The whole number by which a size was divided, and then rounded either way."""
+    ratio = max(whole) / max(reduced)
+    for factor in dict.fromkeys([max(1, round(ratio)), int(ratio), int(ratio) + 1]):
+        if all(abs(small * factor - side) < factor for small, side in zip(reduced, whole, strict=True)):
+            return factor
+    return None
+
+
+def _cvat_labels(path: Path) -> dict[str, str]:
+    """The names of the colours, which CVAT lists beside its folder of masks as `name:red,green,blue::`."""
+    listing = path.parent.with_name("labelmap.txt") if path.parent.name == "SegmentationClass" else None
+    if listing is None or not listing.is_file():
+        return {}
+    lines = re.findall(r"^([^#:\n]+):(\d+),(\d+),(\d+):", listing.read_text("utf-8", "replace"), re.MULTILINE)
+    return {"#" + "".join(f"{int(level):02x}" for level in colour): name.strip() for name, *colour in lines}

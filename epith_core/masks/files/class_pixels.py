@@ -1,5 +1,6 @@
 """Decodes a mask picture into one number a pixel, a band of rows at a time."""
 
+import logging
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,16 +9,18 @@ from typing import Any
 import numpy as np
 import pyvips
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
 from epith_core.limits import MAX_PIXELS
 from epith_core.masks.raster import CHUNK_SIDE
+from epith_core.orientation import Orientation
 
 Codes = NDArray[Any]
 _KEPT_PIXELS = 32_000_000
 _LOADERS = ("png", "jpeg", "tiff", "webp")
+_INVERTED_GREYS = np.repeat(np.arange(255, -1, -1), 3).reshape(-1, 3)
 
 
 class ClassPixels:
@@ -27,15 +30,18 @@ class ClassPixels:
         self._path = path
         self._whole: Codes | None = None
         self.palette: NDArray[np.uint8] | None = None
-        self.is_lossy = self.is_colour = False
+        self.is_lossy = self.is_colour = self.is_shown_inverted = self.was_turned = False
         try:
             self.size = self._open()
         except (pyvips.Error, OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             raise self._unreadable() from error
+        if self.palette is not None and np.array_equal(self.palette, _INVERTED_GREYS):
+            self.palette, self.is_shown_inverted = None, True
 
     def bands(self) -> Iterator[Codes]:
         if self._whole is not None:
-            yield self._whole
+            rows = max(CHUNK_SIDE, _KEPT_PIXELS // self.size.width)
+            yield from (self._whole[top : top + rows] for top in range(0, self.size.height, rows))
             return
         try:
             image = self._load()
@@ -59,15 +65,17 @@ class ClassPixels:
 
     def _open(self) -> Size:
         with self._path.open("rb") as file:
-            if file.read(2) == b"BM":
-                return self._decode_with_pillow()
+            signature = file.read(2)
+        if signature == b"BM":
+            return self._decode_with_pillow()
+        if signature in (b"II", b"MM") and (stored_size := self._decode_stored_values()):
+            return stored_size
         image = self._load()
         loader = image.get("vips-loader")
         if not loader.startswith(_LOADERS):
             raise self._unreadable()
         size = Size(image.width, image.height)
-        if size.area > MAX_PIXELS:
-            raise InputError(f"{self._path.name} claims {size.area:,} pixels, over the limit of {MAX_PIXELS:,}.")
+        self._check_size(size)
         # Only Pillow keeps a palette's indices, which tell classes apart whatever their colours.
         if image.get_typeof("palette") and size.area <= (Image.MAX_IMAGE_PIXELS or math.inf):
             return self._decode_with_pillow()
@@ -83,11 +91,44 @@ class ClassPixels:
 
         image = load("sequential")
         if image.get_typeof("orientation") and image.get("orientation") != 1:
+            self.was_turned = True
             return load("random").autorot()
         return image
 
+    def _check_size(self, size: Size) -> None:
+        if size.area > MAX_PIXELS:
+            raise InputError(f"{self._path.name} claims {size.area:,} pixels, over the limit of {MAX_PIXELS:,}.")
+
+    def _decode_stored_values(self) -> Size | None:
+        """Decode a TIFF whose values libvips would change or refuse: indexed, inverted, or of 64 bits."""
+        import tifffile
+
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+        try:
+            with tifffile.TiffFile(self._path, _multifile=False) as file:
+                page, kinds = file.pages.first, tifffile.PHOTOMETRIC
+                if page.photometric not in (kinds.PALETTE, kinds.MINISWHITE) and page.bitspersample != 64:
+                    return None
+                size = Size(page.imagewidth, page.imagelength)
+                self._check_size(size)
+                values = page.asarray(out="memmap" if size.area > _KEPT_PIXELS else None, squeeze=False)[:, 0]
+                values = np.moveaxis(values, 0, -1).reshape(*size.box.shape, -1)
+                if page.photometric == kinds.PALETTE and page.colormap is not None:
+                    self.palette = (page.colormap.T >> 8 * int(page.colormap.max() > 255)).astype(np.uint8)
+                # NumPy's booleans are saved as "zero is white" too, but nobody means them to be looked at.
+                self.is_shown_inverted = page.photometric == kinds.MINISWHITE and page.bitspersample > 1
+                orientation = Orientation(int(page.tags.valueof("Orientation", 1)))
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Given damaged bytes, the decoders raise nearly every built-in kind.
+            raise self._unreadable() from error
+        self.is_colour, self.was_turned = values.shape[2] > 1, orientation.is_turned
+        self._whole = orientation.upright_pixels(self._codes(values.view(np.uint8) if values.dtype == bool else values))
+        return orientation.other_size(size)
+
     def _decode_with_pillow(self) -> Size:
         with Image.open(self._path, formats=["BMP", "PNG"]) as stored:
+            self.was_turned = Orientation(stored.getexif().get(ExifTags.Base.Orientation, 1)).is_turned
             image = ImageOps.exif_transpose(stored)
         if image.mode == "P":
             colours = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
@@ -112,5 +153,5 @@ class ClassPixels:
     def _unreadable(self) -> InputError:
         return InputError(
             f"{self._path.name} is damaged, or is not a mask. Masks are PNG, TIFF, BMP, JPEG or WebP pictures, "
-            "or outlines in GeoJSON or XML."
+            "or outlines in GeoJSON, JSON, XML or ImageJ's ROI files."
         )

@@ -16,6 +16,10 @@ BLACK, WHITE = "0", "255"
 EVERY_CLASS = "*"
 
 
+class PaletteIndex(str):
+    """A class's number in a palette. Programs choose it freely, so it says nothing of the same grey value elsewhere."""
+
+
 class Role(StrEnum):
     EPITHELIUM = "Epithelium"
     OTHER = "Other tissue"
@@ -26,14 +30,14 @@ class Role(StrEnum):
 
 
 _USUAL_ROLES = {
-    BLACK: Role.OTHER,
+    **dict.fromkeys([BLACK, "background", "_background_"], Role.OTHER),
     REVIEWED_CLASS.casefold(): Role.REVIEWED,
-    **dict.fromkeys([IGNORED_CLASS.casefold(), "ignore"], Role.IGNORED),
+    **dict.fromkeys([IGNORED_CLASS.casefold(), "ignore", "__ignore__"], Role.IGNORED),
     # These go around areas of interest, and say nothing about what is inside.
     **dict.fromkeys(["region*", "roi", "tissue"], Role.LEFT_OUT),
 }
-_PLAIN = {WHITE, EPITHELIUM_CLASS.casefold()}
-_NEVER_ASSUMED = {"stroma", "necrosis", "immune cells", "negative", "other", "background"}
+_PLAIN = {WHITE, EPITHELIUM_CLASS.casefold(), UNCLASSIFIED.casefold(), "layer 1"}
+_NEVER_ASSUMED = {"stroma", "necrosis", "immune cells", "negative", "other"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class ClassRoles:
 
         The whole batch decides: a file that holds only class 2 is not plain if its neighbour holds 1 and 2.
         """
+        files = list(files)
         found = [{name.casefold() for name in classes} for classes in files]
         names = set().union(*found)
         chosen = {name for name, role in self.given.items() if role == Role.EPITHELIUM}
@@ -65,8 +70,9 @@ class ClassRoles:
         rivals = [classes & (open_names | chosen) for classes in found]
         contested = set().union(*(classes for classes in rivals if len(classes) > 1))
         telling = (open_names | chosen) - _PLAIN
-        kinds = Counter(map(_kind, telling))
-        contested |= {name for name in telling if kinds[_kind(name)] > 1} | _NEVER_ASSUMED
+        uses = {(name.casefold(), (*_kind(name), type(name))) for classes in files for name in classes}
+        kinds = Counter(kind for name, kind in uses if name in telling)
+        contested |= {name for name, kind in uses if name in telling and kinds[kind] > 1} | _NEVER_ASSUMED
         roles = dict.fromkeys(open_names - contested, Role.EPITHELIUM)
         # Naming the epithelium settles its rivals, but says nothing about files of another kind.
         settled = {name for name in open_names if _kind(name) in map(_kind, chosen)}

@@ -9,6 +9,8 @@ from epith_core.masks.raster import Raster
 
 
 class MaskFile(Protocol):
+    """One image's mask. A file may hold several."""
+
     name: str
     is_picture: ClassVar[bool]
 
@@ -18,6 +20,10 @@ class MaskFile(Protocol):
 
     @property
     def classes(self) -> tuple[str, ...]: ...
+
+    @property
+    def complete(self) -> bool | None:
+        """Whether it covers all the epithelium; None if it does not say."""
 
     def check(self, grid: MaskGrid) -> list[str]:
         """What the user should know about using it on that image. Raises `InputError` if it does not fit."""

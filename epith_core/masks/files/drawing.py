@@ -1,33 +1,47 @@
 """A mask kept as classified outlines, whichever program drew them."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import ClassVar
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
 from epith_core.masks.chunkwise import combine
 from epith_core.masks.files.classes import ClassRoles, Role
 from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.files.shapes import Points, without_smaller
 from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED
 from epith_core.masks.outlines import to_raster
 from epith_core.masks.raster import Raster
 
 POINTS_AND_LINES = "points and lines"
-_FARTHEST_PX = 1e9
+
+
+class Frame(Enum):
+    """What a program's coordinates count from."""
+
+    STORED = auto()
+    """The corner of the pixels as the file stores them, whatever its EXIF orientation."""
+    SCANNED_AREA = auto()
+    """Likewise, but on a slide the corner of its scanned area."""
+    UPRIGHT = auto()
+    BY_SIZE = auto()
+    """Either, as many programs write the format. The image size that the file states may tell."""
 
 
 @dataclass
 class Drawing:
     is_picture: ClassVar[bool] = False
     name: str
-    from_bounds: bool
-    """Its coordinates count from the corner of the slide's scanned area, not the slide's own."""
+    frame: Frame
+    image_name: str = ""
+    drawn_on: Size | None = None
+    """The name and size of its image, where the file gives them."""
+    complete: bool | None = None
     shapes: dict[str, list[shapely.Geometry]] = field(default_factory=dict)
     """Valid geometries by class, in image pixels."""
     passed_over: Counter[str] = field(default_factory=Counter)
@@ -53,9 +67,17 @@ class Drawing:
 
     def check(self, grid: MaskGrid) -> list[str]:
         notices = [f"{self.name}: {what} passed over: {count:,}." for what, count in self.passed_over.items()]
+        if self.drawn_on and self.drawn_on not in (grid.image_size, grid.stored_size):
+            raise InputError(
+                f"{self.name} was drawn on an image of {self.drawn_on.width} × {self.drawn_on.height} px, but this one "
+                f"is {grid.image_size.width} × {grid.image_size.height} px. Import the image that was annotated."
+            )
+        if self.frame == Frame.BY_SIZE:
+            notices += grid.turning_notices(self.name, **self._fits(grid))
         shapes = self._placed(self.all_shapes, grid)
         if not shapes and self.passed_over:
-            raise InputError(f"{self.name} has only points and lines. Epithelium must be drawn as closed outlines.")
+            what = " and ".join(self.passed_over)
+            raise InputError(f"{self.name} has only {what}. Epithelium must be drawn as closed outlines.")
         if not shapes:
             return notices
         inside = shapely.area(shapely.intersection(shapes, shapely.box(*grid.size.box))).sum()
@@ -83,29 +105,17 @@ class Drawing:
         return combine(lambda flags, seen: flags | seen ^ UNREVIEWED, mask, to_raster(reviewed, grid.size, UNREVIEWED))
 
     def _placed(self, shapes: list[shapely.Geometry], grid: MaskGrid) -> list[shapely.Geometry]:
-        origin = grid.bounds_origin if self.from_bounds else (0, 0)
-        return list(shapely.transform(shapes, lambda points: (points + origin) / grid.downsample))
+        origin = grid.bounds_origin if self.frame == Frame.SCANNED_AREA else (0, 0)
+        is_unturned = {
+            Frame.UPRIGHT: self.drawn_on == grid.stored_size != grid.image_size,
+            Frame.BY_SIZE: grid.is_unturned(**self._fits(grid)),
+        }.get(self.frame, grid.orientation.is_turned)
 
+        def on_grid(points: Points) -> Points:
+            upright = grid.orientation.upright_points(points, grid.image_size) if is_unturned else points
+            return (upright + origin) / grid.downsample
 
-def area_within(rings: Sequence[ArrayLike]) -> shapely.Geometry:
-    """The valid area of a shell and its holes, which may cross themselves. Raises `ValueError` for bad coordinates."""
-    arrays = [np.array(ring, np.float64, ndmin=2)[:, :2] for ring in rings]
-    if not all((np.abs(ring) < _FARTHEST_PX).all() for ring in arrays):
-        raise ValueError("a coordinate is not a place on any image")
-    if not arrays or len(arrays[0]) < 3:
-        return shapely.Polygon()
-    polygon = shapely.Polygon(arrays[0], [hole for hole in arrays[1:] if len(hole) >= 3])
-    return polygon if polygon.is_valid else shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+        return list(shapely.transform(shapes, on_grid))
 
-
-def without_smaller(shapes: list[shapely.Geometry], cutters: list[shapely.Geometry]) -> list[shapely.Geometry]:
-    """Cut smaller outlines out of those that they overlap: they are gaps in an area, or islands in a gap."""
-    if not cutters:
-        return shapes
-    tree, areas = shapely.STRtree(cutters), shapely.area(cutters)
-    remaining = []
-    for shape in shapes:
-        near = tree.query(shape, predicate="intersects")
-        smaller = tree.geometries[near[areas[near] < shape.area]]
-        remaining.append(shape.difference(shapely.union_all(smaller)) if len(smaller) else shape)
-    return remaining
+    def _fits(self, grid: MaskGrid) -> dict[str, bool]:
+        return {"fits_upright": self.drawn_on == grid.image_size, "fits_stored": self.drawn_on == grid.stored_size}

@@ -21,11 +21,11 @@ def safe_stem(stem: str) -> str:
     return f"_{stem}" if not stem or _WINDOWS_DEVICE.match(stem) else stem
 
 
-def unique_stems(names: Iterable[str]) -> list[str]:
-    """A `safe_stem` for each name. Repeats, in any letter case, get -2, -3 and so on."""
+def unique_stems(names: Iterable[str], in_use: Iterable[str] = ()) -> list[str]:
+    """A `safe_stem` for each name. Repeats, in any letter case, and stems `in_use` get -2, -3 and so on."""
     stems = [safe_stem(stem_of(name)) for name in names]
-    taken = {stem.casefold() for stem in stems}
-    last_numbers: dict[str, int] = {}
+    last_numbers = {stem.casefold(): 1 for stem in in_use}
+    taken = {stem.casefold() for stem in stems} | set(last_numbers)
     for place, stem in enumerate(stems):
         key = stem.casefold()
         number = last_numbers.get(key, 0) + 1

@@ -1,7 +1,10 @@
 """Opens a mask in any of the formats."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +17,10 @@ from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.mask import EPITHELIUM
 from epith_core.masks.raster import Raster
 
-OUTLINE_SUFFIXES = (".geojson", ".json", ".xml")
+if TYPE_CHECKING:
+    from epith_core.masks.files.drawing import Drawing
+
+OUTLINE_SUFFIXES = (".geojson", ".json", ".xml", ".roi", ".zip")
 
 
 def is_outlines(path: Path) -> bool:
@@ -22,25 +28,46 @@ def is_outlines(path: Path) -> bool:
 
 
 def open_mask(path: Path) -> MaskFile:
-    """Open a mask file of any format. Each format's reader is imported only when needed, as it is slow to load."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024**3} GB.")
-        if not is_outlines(path):
-            from epith_core.masks.files.class_picture import ClassPicture
+    """Open one image's mask file. Each format's reader is imported only when needed, as it is slow to load."""
+    if not is_outlines(path):
+        from epith_core.masks.files.class_picture import ClassPicture
 
+        with _reading(path):
             return ClassPicture(path)
+    first, *others = open_outlines(path)
+    if others:
+        raise InputError(f"{path.name} holds the outlines of {len(others) + 1:,} images. Import it with them.")
+    return first
+
+
+def open_outlines(path: Path) -> list["Drawing"]:
+    """A drawing for each image that the file covers."""
+    with _reading(path):
+        if path.suffix.lower() in (".roi", ".zip"):
+            from epith_core.masks.files.imagej_import import read_rois
+
+            return [read_rois(path)]
         if path.suffix.lower() == ".xml":
             from epith_core.masks.files.xml_import import read_xml
 
             _check_vertices(path, opener=b"<")
             return read_xml(path)
-        from epith_core.masks.files.qupath_import import read_geojson
+        from epith_core.masks.files.json_import import read_json
 
         _check_vertices(path, opener=b"[")
-        return read_geojson(path)
+        return read_json(path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 1024**3} GB.")
+        yield
     except OSError as error:
         raise InputError(f"{path.name} could not be read: {error.strerror}.") from error
+    except MemoryError as error:
+        raise InputError(f"{path.name} needs more memory than is free. Export fewer objects or pixels.") from error
 
 
 def read_mask(path: Path, grid: MaskGrid, roles: ClassRoles | None = None) -> Raster:
@@ -76,7 +103,7 @@ def _check_vertices(path: Path, opener: bytes) -> None:
     """Refuse a file with too many vertices before parsing it, by counting the character that begins each."""
     count = 0
     with path.open("rb") as file:
-        for block in iter(partial(file.read, 1 << 24), b""):
+        for block in iter(partial(file.read, 1 << 18), b""):
             count += block.count(opener)
             if count > MAX_VERTICES:
                 raise InputError(f"{path.name} has more than {MAX_VERTICES:,} vertices. Export fewer objects.")

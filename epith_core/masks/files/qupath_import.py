@@ -1,46 +1,25 @@
 """Reads GeoJSON as QuPath writes it, from version 0.2 on."""
 
-import json
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from epith_core.errors import InputError
-from epith_core.limits import MAX_NESTING
 from epith_core.masks.files.classes import UNCLASSIFIED
-from epith_core.masks.files.drawing import POINTS_AND_LINES, Drawing, area_within
+from epith_core.masks.files.drawing import POINTS_AND_LINES, Drawing, Frame
+from epith_core.masks.files.shapes import area_within
 
-_STRINGS = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _DETECTIONS = {"detection", "cell", "tile", "PathDetectionObject", "PathCellObject", "PathTileObject"}
 
 
-def read_geojson(path: Path) -> Drawing:
-    content = path.read_bytes()
-    brackets = np.frombuffer(_STRINGS.sub(b"", content).translate(None, _NOT_BRACKETS), np.uint8)
-    if np.where(np.isin(brackets, list(b"[{")), 1, -1).cumsum().max(initial=0) > MAX_NESTING:
-        raise InputError(f"{path.name} is nested more than {MAX_NESTING} levels deep, which no outline needs.")
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid JSON in Unicode ({error}). Export it from QuPath again.") from error
-    drawing = Drawing(path.name, from_bounds=True)
-    try:
-        features = list(_features(document))
-        # Cells found inside an annotation are not outlines of tissue, unless there is nothing else.
-        annotations = [feature for feature in features if not _is_detection(feature)] or features
-        if len(annotations) < len(features):
-            drawing.passed_over["cells and other detections"] = len(features) - len(annotations)
-        for feature in annotations:
-            _add(drawing, _class_of(feature.get("properties") or {}), feature["geometry"])
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(
-            f"{path.name} does not hold GeoJSON outlines with numeric coordinates. "
-            "In QuPath, use File › Export objects as GeoJSON."
-        ) from error
+def read_geojson(document: Any, name: str) -> Drawing:
+    drawing, features = Drawing(name, Frame.SCANNED_AREA), list(_features(document))
+    if isinstance(document, dict) and "epith" in document:
+        drawing.complete = bool(document["epith"]["complete"])
+    # Cells found inside an annotation are not outlines of tissue, unless there is nothing else.
+    annotations = [feature for feature in features if not _is_detection(feature)] or features
+    if len(annotations) < len(features):
+        drawing.passed_over["cells and other detections"] = len(features) - len(annotations)
+    for feature in annotations:
+        _add(drawing, _class_of(feature.get("properties") or {}), feature["geometry"])
     return drawing
 
 

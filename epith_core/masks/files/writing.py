@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from epith_core.atomic import replacing
+from epith_core.geometry import Size
 from epith_core.masks.chunkwise import has_flags
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.png import png_bytes
@@ -33,18 +34,23 @@ def unknown_area_files(stem: str) -> dict[str, int]:
     return {f"{IGNORE_FOLDER}/{stem}_mask.png": UNKNOWN, f"{UNREVIEWED_FOLDER}/{stem}_mask.png": UNREVIEWED}
 
 
+def mask_name(stem: str, image_size: Size, mask_format: MaskFormat | None) -> str:
+    is_geojson = mask_format == "geojson" or (mask_format is None and is_slide(image_size))
+    return f"{stem}.geojson" if is_geojson else f"{stem}_mask.png"
+
+
 def mask_files(
     stem: str, mask: Raster, grid: MaskGrid, mask_format: MaskFormat | None = None, *, truth: bool = False
 ) -> Iterator[OutputFile]:
-    """By default a PNG for a picture and GeoJSON for a slide. A `truth` also says which areas are unknown."""
-    slide = is_slide(grid.image_size)
-    if (mask_format or ("geojson" if slide else "png")) == "geojson":
+    """By default a PNG for a picture and GeoJSON for a slide. A `truth` first says which areas are unknown."""
+    name = mask_name(stem, grid.image_size, mask_format)
+    if name.endswith(".geojson"):
         from epith_core.masks.files.qupath_export import geojson_bytes  # It loads shapely.
 
-        with_reviewed = truth and (slide or has_flags(mask, UNREVIEWED))
-        yield OutputFile(f"{stem}.geojson", geojson_bytes(mask, grid, with_reviewed=with_reviewed))
+        with_reviewed = truth and (is_slide(grid.image_size) or has_flags(mask, UNREVIEWED))
+        yield OutputFile(name, geojson_bytes(mask, grid, with_reviewed=with_reviewed))
         return
-    yield OutputFile(f"{stem}_mask.png", png_bytes(mask))
-    for name, flags in unknown_area_files(stem).items():
+    for area_name, flags in unknown_area_files(stem).items():
         if truth and has_flags(mask, flags):
-            yield OutputFile(name, png_bytes(mask, flags))
+            yield OutputFile(area_name, png_bytes(mask, flags))
+    yield OutputFile(name, png_bytes(mask))

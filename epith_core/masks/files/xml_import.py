@@ -1,104 +1,122 @@
-"""Reads the XML annotations of ASAP and of Aperio ImageScope."""
+"""Reads the XML annotations of ASAP, Aperio ImageScope and CVAT."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 import shapely
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
-from numpy.typing import NDArray
+from shapely import affinity
 
 from epith_core.errors import InputError
-from epith_core.limits import MAX_NESTING
+from epith_core.geometry import Size
 from epith_core.masks.files.classes import UNCLASSIFIED
-from epith_core.masks.files.drawing import POINTS_AND_LINES, Drawing, area_within, without_smaller
+from epith_core.masks.files.drawing import POINTS_AND_LINES, Drawing, Frame
+from epith_core.masks.files.shapes import (
+    Points,
+    area_of_pixels,
+    area_within,
+    ellipse,
+    pixels_of_runs,
+    rectangle,
+    without_smaller,
+)
+from epith_core.masks.files.strokes import outlines_of
+from epith_core.masks.files.xml_tree import Node, read_tree
 
 _ASAP_AREAS = {"polygon", "spline", "rectangle"}
 _FREEHAND, _RECTANGLE, _ELLIPSE = "0", "1", "2"
-_ELLIPSE_ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
 
-def read_xml(path: Path) -> Drawing:
-    root = _parse(path)
-    reader = {"ASAP_Annotations": _read_asap, "Annotations": _read_imagescope}.get(root.tag)
-    if reader is None:
-        raise InputError(f"{path.name} is XML, but not annotations from ASAP or ImageScope.")
-    drawing = Drawing(path.name, from_bounds=False)
+def read_xml(path: Path) -> list[Drawing]:
+    root = read_tree(path)
     try:
-        reader(root, drawing)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"{path.name} has a point whose place or order is missing, or is not a number.") from error
-    return drawing
+        if root.tag == "ASAP_Annotations":
+            return [_read_asap(root, path.name)]
+        if root.tag == "Annotations" and len(root.all("Annotation")) == len(root.children):
+            return [_read_imagescope(root, path.name)]
+        if root.tag == "annotations" and root.all("image"):
+            return [_read_cvat(image, path.name) for image in root.all("image")]
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path.name} has a shape whose place or size is missing, or is not a number.") from error
+    raise InputError(f"{path.name} is XML, but not annotations from ASAP, ImageScope or CVAT for images.")
 
 
-def _parse(path: Path) -> Element:
-    depth = 0
-    try:
-        with path.open("rb") as file:
-            events = iterparse(file, ("start", "end"))
-            for event, _ in events:
-                depth += 1 if event == "start" else -1
-                if depth > MAX_NESTING:
-                    raise InputError(
-                        f"{path.name} is nested more than {MAX_NESTING} levels deep, which no outline needs."
-                    )
-    except DefusedXmlException as error:
-        raise InputError(f"{path.name} declares XML entities, which Epith never expands. Save it again.") from error
-    except (ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path.name} is not valid XML ({error}). Save the annotations again.") from error
-    root: Element = events.root
-    return root
-
-
-def _read_asap(root: Element, drawing: Drawing) -> None:
-    for annotation in root.iter("Annotation"):
+def _read_asap(root: Node, name: str) -> Drawing:
+    drawing = Drawing(name, Frame.STORED)
+    for annotation in root.all("Annotation"):
         if annotation.get("Type", "polygon").casefold() not in _ASAP_AREAS:
             drawing.passed_over[POINTS_AND_LINES] += 1
             continue
-        points = _points(sorted(annotation.iter("Coordinate"), key=lambda point: int(point.get("Order", 0))))
-        group = annotation.get("PartOfGroup", "").strip()
-        drawing.add(UNCLASSIFIED if group in ("", "None") else group, area_within([points]))
+        group = annotation.get("PartOfGroup")
+        drawing.add(UNCLASSIFIED if group in ("", "None") else group, area_within([annotation.points]))
+    return drawing
 
 
-def _read_imagescope(root: Element, drawing: Drawing) -> None:
-    layers = root.findall("Annotation")
-    if not layers and len(root):
-        raise InputError(f"{drawing.name} is XML, but not annotations from ASAP or ImageScope.")
-    for layer in layers:
-        positive: list[shapely.Geometry] = []
-        negative: list[shapely.Geometry] = []
-        labels = []
-        for region in layer.iter("Region"):
-            shape = _region_shape(region.get("Type", _FREEHAND), _points(region.iter("Vertex")))
-            if region.get("NegativeROA") == "1":
-                negative.append(shape)
-            else:
-                positive.append(shape)
-                labels.append(_region_label(region))
+def _read_imagescope(root: Node, name: str) -> Drawing:
+    drawing = Drawing(name, Frame.STORED)
+    for layer in root.children:
+        regions = layer.all("Region")
+        positive = list(_areas([each for each in regions if each.get("NegativeROA") != "1"], drawing))
+        negative = [shape for _, shape in _areas([each for each in regions if each.get("NegativeROA") == "1"], drawing)]
+        labels = [label for label, _ in positive]
         # Some labs keep a class to a layer; others label the regions within one.
-        name, labels_differ = layer.get("Name", "").strip(), len(set(labels)) > 1
-        for label, shape in zip(labels, without_smaller(positive, negative), strict=True):
-            parts = [name, label] if labels_differ or not name else [name]
+        layer_name, labels_differ = layer.get("Name"), len(set(labels)) > 1
+        for label, shape in zip(labels, without_smaller([shape for _, shape in positive], negative), strict=True):
+            parts = [layer_name, label] if labels_differ or not layer_name else [layer_name]
             drawing.add(": ".join(filter(None, parts)) or f"Layer {layer.get('Id', '1')}", shape)
+    return drawing
 
 
-def _region_label(region: Element) -> str:
-    texts = [region.get("Text", ""), *(attribute.get("Value", "") for attribute in region.iter("Attribute"))]
-    return next(filter(None, map(str.strip, texts)), "")
+def _areas(regions: list[Node], drawing: Drawing) -> Iterator[tuple[str, shapely.Geometry]]:
+    """Each area with its label. Lines are counted in the drawing."""
+    strokes: dict[str, list[Points]] = defaultdict(list)
+    for region in regions:
+        kind, points = region.get("Type", _FREEHAND), region.points
+        if kind not in (_FREEHAND, _RECTANGLE, _ELLIPSE) or len(points) < 2:
+            drawing.passed_over[POINTS_AND_LINES] += 1
+        elif kind == _FREEHAND:
+            strokes[_region_label(region)].append(points)
+        else:
+            from_corners = ellipse if kind == _ELLIPSE else rectangle
+            yield _region_label(region), from_corners(points) if len(points) == 2 else area_within([points])
+    # Often only one stroke of an outline is labelled.
+    labels = [label for label, group in strokes.items() for _ in group]
+    outlines, lines = outlines_of([stroke for group in strokes.values() for stroke in group])
+    if lines:
+        drawing.passed_over[POINTS_AND_LINES] += lines
+    for numbers, points in outlines:
+        yield max(labels[number] for number in numbers), area_within([points])
 
 
-def _region_shape(kind: str, points: NDArray[np.float64]) -> shapely.Geometry:
-    if kind not in (_FREEHAND, _RECTANGLE, _ELLIPSE):
-        return shapely.Polygon()
-    if kind != _FREEHAND and len(points) == 2:  # Opposite corners of the shape's box.
-        centre, radii = points.mean(axis=0), np.abs(points[1] - points[0]) / 2
-        circle = np.stack([np.cos(_ELLIPSE_ANGLES), np.sin(_ELLIPSE_ANGLES)], axis=1)
-        points = centre + radii * (circle if kind == _ELLIPSE else [(-1, -1), (1, -1), (1, 1), (-1, 1)])
-    return area_within([points])
+def _region_label(region: Node) -> str:
+    return next(filter(None, [region.get("Text"), *(each.get("Value") for each in region.all("Attribute"))]), "")
 
 
-def _points(elements: Iterable[Element]) -> NDArray[np.float64]:
-    # Both programs write a decimal comma where the computer's language has one.
-    return np.array([[float(point.attrib[axis].replace(",", ".")) for axis in "XY"] for point in elements])
+def _read_cvat(image: Node, name: str) -> Drawing:
+    size = Size(int(image.get("width")), int(image.get("height")))
+    drawing = Drawing(f"{name} ({image.get('name')})", Frame.BY_SIZE, image_name=image.get("name"), drawn_on=size)
+    for shape in image.children:
+        if shape.tag != "tag":
+            drawing.add(shape.get("label") or UNCLASSIFIED, _cvat_area(shape))
+    return drawing
+
+
+def _cvat_area(shape: Node) -> shapely.Geometry:
+    def numbers(*names: str) -> Points:
+        return np.array([float(shape.get(name)) for name in names])
+
+    match shape.tag:
+        case "polygon":
+            return area_within([np.array(shape.get("points").replace(";", ",").split(","), float).reshape(-1, 2)])
+        case "mask":
+            size = Size(int(shape.get("width")), int(shape.get("height")))
+            pixels = pixels_of_runs(list(map(int, shape.get("rle").split(","))), size)
+            return area_of_pixels(pixels.reshape(size.box.shape), numbers("left", "top"))
+        case "box":
+            area = rectangle(numbers("xtl", "ytl", "xbr", "ybr"))
+        case "ellipse":
+            area = ellipse([numbers("cx", "cy") - numbers("rx", "ry"), numbers("cx", "cy") + numbers("rx", "ry")])
+        case _:
+            return shapely.Polygon()
+    return area if area.is_empty else affinity.rotate(area, float(shape.get("rotation", "0")))

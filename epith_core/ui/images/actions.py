@@ -6,17 +6,18 @@ import streamlit as st
 
 from epith_core.errors import EpithError
 from epith_core.ui.context import workspace
+from epith_core.ui.images.chosen import confirm, existing, show_names
 from epith_core.ui.images.scale_dialog import scale_dialog
+from epith_core.ui.widgets.dialogs import lasting_dialog
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.images import library
 from epith_core.workspace.images.originals import is_available
 from epith_core.workspace.importing.places import allowed_path
 
-NAMES_SHOWN = 10
-
 
 def action_bar(ids: Sequence[int]) -> None:
-    if len(ids) == 1 and not is_available(workspace(), library.get_image(workspace(), ids[0])) and st.button("Relink"):
+    only = library.get_image(workspace(), ids[0]) if len(ids) == 1 else None
+    if only and not is_available(workspace(), only, at_a_glance=True) and st.button("Relink"):
         _relink_dialog(ids[0])
     for label, icon, dialog in (
         ("Set case", ":material/folder_shared:", _case_dialog),
@@ -27,16 +28,23 @@ def action_bar(ids: Sequence[int]) -> None:
             dialog(ids)
 
 
-@st.dialog("Set case")
+@lasting_dialog("Set case")
 def _case_dialog(ids: Sequence[int]) -> None:
+    show_names(ids)
+    images = counted(len(ids), "image")
     with st.form("case", border=False):
-        case = st.text_input("Case", help="Images of one case are never split between training and testing.")
-        if st.form_submit_button(f"Set for {counted(len(ids), 'image')}", type="primary"):
-            library.set_case(workspace(), ids, case)
-            st.rerun()
+        case = st.text_input("Case", help="Images of one case are never split between training and testing.").strip()
+        with st.container(horizontal=True):
+            is_set = st.form_submit_button(f"Set for {images}", type="primary")
+            is_removed = st.form_submit_button("Remove the case", type="tertiary")
+    if is_set and not case:
+        st.error("Type the case first.")
+    elif is_set or is_removed:
+        library.set_case(workspace(), existing(ids), case if is_set else None)
+        confirm(f"Case {case} is set for {images}." if is_set else f"The case is removed from {images}.")
 
 
-@st.dialog("Relink")
+@lasting_dialog("Relink")
 def _relink_dialog(image_id: int) -> None:
     image = library.get_image(workspace(), image_id)
     st.markdown(f"{plain(image.name)} was at {plain(image.location)}. Its outlines and grades are safe.")
@@ -52,15 +60,14 @@ def _relink_dialog(image_id: int) -> None:
                 st.rerun()
 
 
-@st.dialog("Delete")
+@lasting_dialog("Delete")
 def _delete_dialog(ids: Sequence[int]) -> None:
-    names = [library.get_image(workspace(), image_id).name for image_id in ids[:NAMES_SHOWN]]
-    st.text("\n".join(names) + (f"\nand {len(ids) - len(names):,} more" if len(ids) > len(names) else ""))
+    show_names(ids)
     st.warning("Their outlines, versions, grades and metrics are deleted too. This cannot be undone.")
     with st.container(horizontal=True):
         if st.button(f"Delete {counted(len(ids), 'image')}", type="primary"):
-            for image_id in ids:
+            for image_id in existing(ids):
                 library.delete_image(workspace(), image_id)
-            st.rerun()
+            confirm(f"Deleted {counted(len(ids), 'image')}.")
         if st.button("Keep"):
             st.rerun()

@@ -8,12 +8,14 @@ from epith_core.scale import describe_scale, scale_doubt
 from epith_core.store.images import ImageFilter, ImageStatus
 from epith_core.ui.context import workspace
 from epith_core.ui.images.actions import action_bar
+from epith_core.ui.images.chosen import show_confirmation
 from epith_core.ui.images.scale_dialog import correction_dialog
 from epith_core.ui.images.thumbnail_route import thumbnail_url
+from epith_core.ui.images.ticks import clear_ticks, tick_all_box, tick_box, ticked_among
 from epith_core.ui.review.blind import is_blind
 from epith_core.ui.server.links import open_review
-from epith_core.ui.widgets.text import counted, plain
-from epith_core.workspace.images.library import Listed, image_ids, list_images
+from epith_core.ui.widgets.text import plain
+from epith_core.workspace.images.library import Listed, image_ids, image_names, list_images
 from epith_core.workspace.images.originals import is_available
 
 PAGE_SIZE = 24
@@ -33,32 +35,45 @@ def image_list(wanted: ImageFilter) -> None:
     pages = math.ceil(len(ids) / PAGE_SIZE)
     page = st.pagination(pages, key=f"page-{hash(wanted)}", persist_state="session") if pages > 1 else 1
     listed = list_images(workspace(), wanted, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+    ticked = ticked_among(image_names(workspace()))
+    show_confirmation()
     with bar:
         if not ids:
             st.caption("No image matches.")
             return
-        everything = st.checkbox(f"Tick all {counted(len(ids), 'image')}", key=f"all-{hash((wanted, len(ids)))}")
-        ticked = [each.image.id for each in listed if st.session_state.get(f"tick-{each.image.id}")]
+        tick_all_box(ids)
         outlined = not is_blind() and st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
+        _ticked_note(ticked, {each.image.id for each in listed})
         st.space("stretch")
-        action_bar(ids if everything else ticked)
+        action_bar(ticked)
         if st.button("Review", type="primary", icon=":material/draw:"):
             open_review((ticked or ids)[0])
     for each in listed:
         with cards.container(gap="xsmall"):
-            _card(each, all_ticked=everything, outlined=outlined)
+            _card(each, outlined=outlined)
 
 
-def _card(listed: Listed, *, all_ticked: bool, outlined: bool) -> None:
+def _ticked_note(ticked: list[int], in_view: set[int]) -> None:
+    """Its place is always taken, so that a tick does not redraw the buttons after it."""
+    hidden = sum(image_id not in in_view for image_id in ticked)
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        if ticked:
+            st.caption(
+                f"{len(ticked):,} ticked" + (f", {hidden:,} not on this page" if hidden else ""), width="content"
+            )
+            st.button("Untick", type="tertiary", on_click=clear_ticks)
+
+
+def _card(listed: Listed, *, outlined: bool) -> None:
     image = listed.image
-    if is_available(workspace(), image):
+    if is_available(workspace(), image, at_a_glance=True):
         source = thumbnail_url(listed, outlined=outlined)
         st.html(f'<img src="{source}" alt="" loading="lazy" style="{THUMBNAIL_STYLE}">')
     else:
-        st.warning("The file has moved. Tick it, then choose Relink.")
+        st.warning("The file has moved or changed. Tick it, then choose Relink.")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
-        name, key = plain(image.name), f"{'ticked' if all_ticked else 'tick'}-{image.id}"
-        st.checkbox(f"Tick {name}", all_ticked, key=key, disabled=all_ticked, label_visibility="collapsed")
+        name = plain(image.name)
+        tick_box(image.id, image.name)
         if st.button(name, key=f"open-{image.id}", type="tertiary", help=name, wrap=False, width="stretch"):
             open_review(image.id)
     badges = f":{STATUS_COLOURS[listed.status]}-badge[{listed.status.capitalize()}]"

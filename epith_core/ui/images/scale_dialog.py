@@ -15,6 +15,8 @@ from epith_core.scale import (
     scale_doubt,
 )
 from epith_core.ui.context import workspace
+from epith_core.ui.images.chosen import confirm, show_names
+from epith_core.ui.widgets.dialogs import lasting_dialog
 from epith_core.ui.widgets.lines import LINES_SHOWN
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.home import Workspace
@@ -39,7 +41,7 @@ def doubtful_scales_notice() -> None:
                 correction_dialog(ids)
 
 
-@st.dialog("Correct the scale", width="medium")
+@lasting_dialog("Correct the scale", width="medium")
 def correction_dialog(ids: Sequence[int]) -> None:
     """Ask for the right scale. Unlike in `scale_dialog`, a magnification replaces even a calibration."""
     images = [get_image(workspace(), image_id) for image_id in ids[:LINES_SHOWN]]
@@ -53,8 +55,9 @@ def correction_dialog(ids: Sequence[int]) -> None:
     _choices(ids, correct_scale, "It guides the outlining only. Lengths and areas are then in pixels.")
 
 
-@st.dialog("Set scale", width="medium")
+@lasting_dialog("Set scale", width="medium")
 def scale_dialog(ids: Sequence[int]) -> None:
+    show_names(ids)
     _choices(ids, set_scale, "It guides the outlining only. Calibrated images keep their scale.")
 
 
@@ -88,4 +91,4 @@ def _apply(ids: Sequence[int], save: SaveScale, scale: Scale) -> None:
         show_error(error)
     else:
         queue_prediction(workspace(), ids)
-        st.rerun()
+        confirm(f"The scale of {counted(len(ids), 'image')} is set.")

@@ -8,21 +8,27 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from epith_core.errors import EpithError
-from epith_core.progress import Progress
+from epith_core.masks.files.classes import listed
+from epith_core.progress import Report
 from epith_core.scale import MAGNIFICATIONS, Scale
 from epith_core.ui.context import reviewer, workspace
-from epith_core.ui.importing.import_preview import Decisions, show_preview
+from epith_core.ui.importing.plan_view import ask_about_conflicts, show_plan
+from epith_core.ui.importing.questions import ask_about_classes, ask_about_masks, ask_how_to_read
 from epith_core.ui.importing.upload_zone import upload_zone
+from epith_core.ui.widgets.lines import show_lines
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.home import storage_errors
 from epith_core.workspace.images.library import image_ids
-from epith_core.workspace.importing.job import queue_import
-from epith_core.workspace.importing.pairing import plan_import
+from epith_core.workspace.importing.job import Agreement, queue_import
 from epith_core.workspace.importing.places import allowed_folders, allowed_path
-from epith_core.workspace.importing.preview import ImportPreview, preview_import
+from epith_core.workspace.importing.plan import Plan, Verdict
+from epith_core.workspace.importing.planning import Planner
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sample import SAMPLE
 from epith_core.workspace.importing.uploads import discard_uploads, upload_folder
+
+_PLANS_KEPT = 4
+"""One for each round of questions."""
 
 
 @dataclass
@@ -32,11 +38,14 @@ class Pending:
     uploads: list[str] = field(default_factory=list)
     on_server: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    preview: ImportPreview | None = None
-    images_there: int = 0
-    """How many images the workspace had when the preview was made."""
+    planner: Planner = field(default_factory=lambda: Planner(workspace(), estimates_scales=False))
+    plans: dict[str, Plan] = field(default_factory=dict)
+    """Those of the latest choices, by all that they rest on."""
+    is_shown: bool = False
+    on_screen: set[str] = field(default_factory=set)
+    """The images and conflicts of the plan that was last drawn."""
     key: str = field(default_factory=lambda: uuid4().hex)
-    """Part of its widgets' keys, so that one import's case and classes are not taken for the next one's."""
+    """Part of its widgets' keys, so that one import's case, scale and classes are not taken for the next one's."""
 
     @property
     def request(self) -> ImportRequest:
@@ -53,7 +62,6 @@ def import_form() -> None:
             for upload in upload_zone():
                 pending.uploads.append(upload.token)
                 pending.failures += upload.failures
-                pending.preview = None
         with fields:
             scale, case = _fields(pending)
         _server_folder_box(pending)
@@ -93,7 +101,7 @@ def _fields(pending: Pending) -> tuple[Scale | None, str | None]:
         format_func="×{:g}".format,
         placeholder="From the file",
         help="For images whose file gives no scale. If this is empty too, it is estimated from the tissue.",
-        key="import_magnification",
+        key=f"import_magnification_{pending.key}",
     )
     microns = second.number_input(
         "µm per pixel",
@@ -102,7 +110,7 @@ def _fields(pending: Pending) -> tuple[Scale | None, str | None]:
         format="%g",
         placeholder="From the file",
         help="If you know it. It replaces the file's own scale, and gives lengths and areas in microns.",
-        key="import_microns",
+        key=f"import_microns_{pending.key}",
     )
     case = third.text_input(
         "Case",
@@ -128,40 +136,74 @@ def _server_folder_box(pending: Pending) -> None:
             if not st.form_submit_button("Look there"):
                 return
         try:
-            pending.on_server, pending.preview = [allowed_path(typed)], None
+            pending.on_server, pending.plans = [allowed_path(typed)], {}
         except EpithError as error:
             show_error(error)
 
 
 def _decide(pending: Pending, scale: Scale | None, case: str | None) -> None:
-    bar = st.empty()
-    # Masks may arrive while their images are still being imported.
-    images_there = len(image_ids(workspace()))
-    if pending.preview is None or pending.images_there != images_there:
-        bar.progress(0.0, "Checking the files")
-        pending.preview = preview_import(plan_import(workspace(), pending.request), _sparing(bar))
-        pending.preview.failures[:0] = pending.failures
-        pending.images_there = images_there
-        bar.empty()
-        if scale is not None and not (pending.on_server or pending.failures) and pending.preview.is_plain(scale):
-            _start(pending, pending.preview, scale, case, Decisions())
-    preview = pending.preview
+    request, bar = replace(pending.request, scale=scale or Scale(), case=case), st.empty()
+    if not (pending.is_shown or pending.on_server or pending.failures) and scale is not None:
+        glance = _plan(pending, request, bar, decode=False)
+        if glance.is_plain:
+            _start(pending, request, glance, None)
+    pending.is_shown = True
     with st.container(border=True, key="import-preview"):
-        decisions = show_preview(preview, scale or Scale(), case, pending.key)
-        with st.container(horizontal=True):
-            is_ready = bool(preview.pairings and scale and decisions)
-            if st.button("Import", type="primary", disabled=not is_ready) and scale and decisions:
-                _start(pending, preview, scale, case, decisions)
-            if st.button("Discard"):
-                discard_uploads(workspace(), pending.uploads)
-                _start_afresh()
+        # Each answer can change the questions after it, and all of them change the plan above.
+        view = st.container()
+        request = ask_how_to_read(request, _plan(pending, request, bar).questions, pending.key)
+        with_classes = ask_about_classes(request, _plan(pending, request, bar).questions, pending.key)
+        request = with_classes or request
+        request = ask_about_masks(request, _plan(pending, request, bar).questions, pending.key)
+        plan = _plan(pending, request, bar)
+        with view:
+            show_lines(pending.failures, [])
+            show_plan(plan)
+            _warn_of_slides_without_scale(plan.questions.slides_without_scale)
+        agreement = Agreement.to(plan, ask_about_conflicts(plan, pending.key))
+        _buttons(pending, request, plan, agreement, is_ready=bool(plan.images and scale and with_classes))
 
 
-def _sparing(bar: DeltaGenerator) -> Progress:
+def _buttons(pending: Pending, request: ImportRequest, plan: Plan, agreement: Agreement, *, is_ready: bool) -> None:
+    # An upload that ends, or a case that is typed, can change the plan in the very run that brings the click.
+    seen = pending.on_screen
+    pending.on_screen = {each.image.content_hash for each in plan.images}
+    pending.on_screen |= {change.key for change in plan.changes(Verdict.CONFLICT)}
+    with st.container(horizontal=True):
+        if st.button("Import", type="primary", disabled=not is_ready) and is_ready:
+            if pending.on_screen <= seen:
+                _start(pending, request, plan, agreement)
+            st.caption("The plan has just changed. Look it over, and press Import again.")
+        if st.button("Discard"):
+            discard_uploads(workspace(), pending.uploads)
+            _start_afresh()
+
+
+def _warn_of_slides_without_scale(slides: list[str]) -> None:
+    if slides:
+        st.warning(
+            f"No scale is stated in {plain(listed(slides))}. If you know the magnification, "
+            "give it above: a slide's scale fixes how fine its outlines can be."
+        )
+
+
+def _plan(pending: Pending, request: ImportRequest, bar: DeltaGenerator, *, decode: bool = True) -> Plan:
+    # Masks may arrive while their images are still being imported.
+    key = repr((request, decode, len(image_ids(workspace()))))
+    plan = pending.plans.pop(key, None)
+    if plan is None:
+        with workspace().staging() as scratch:
+            plan = pending.planner.plan(request, scratch, _sparing(bar), decode=decode)
+        bar.empty()
+    pending.plans = dict([*pending.plans.items(), (key, plan)][-_PLANS_KEPT:])
+    return plan
+
+
+def _sparing(bar: DeltaGenerator) -> Report:
     """Redraws the bar once for each hundredth, not for each of ten thousand files."""
-    shown = 0.0
+    shown = -1.0
 
-    def progress(share: float) -> None:
+    def progress(share: float, _name: str) -> None:
         nonlocal shown
         if share > shown + 0.01:
             shown = share
@@ -170,10 +212,9 @@ def _sparing(bar: DeltaGenerator) -> Progress:
     return progress
 
 
-def _start(pending: Pending, preview: ImportPreview, scale: Scale, case: str | None, decisions: Decisions) -> None:
-    request = replace(pending.request, scale=scale, case=case, roles=decisions.roles, complete=decisions.complete)
-    title = f"Importing {counted(len(preview.pairings), 'image')}"
-    queue_import(workspace(), request, reviewer(), title, pending.uploads, preview.notices)
+def _start(pending: Pending, request: ImportRequest, plan: Plan, agreement: Agreement | None) -> None:
+    title = f"Importing {counted(len(plan.images), 'image')}"
+    queue_import(workspace(), request, reviewer(), title, pending.uploads, agreement)
     _start_afresh()
 
 

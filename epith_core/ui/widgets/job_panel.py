@@ -7,6 +7,7 @@ import streamlit as st
 
 from epith_core.store.tables import Job, now
 from epith_core.ui.context import workspace
+from epith_core.ui.widgets.dialogs import is_dialog_open, note_dialogs_closed
 from epith_core.ui.widgets.lines import show_lines
 from epith_core.ui.widgets.text import plain
 from epith_core.workspace import jobs
@@ -25,26 +26,33 @@ def wait_for_new_jobs(*kinds: str) -> None:
 
 
 def job_panel(*kinds: str, details: Callable[[Job], None] | None = None, refresh_seconds: float = 0.5) -> None:
-    """The page runs again when one of the jobs ends. `details` draws what else a job's `result` holds.
+    """The page runs again when one of the jobs ends, unless a dialog is open.
 
-    Lines under a result's `failures` and `notices` keys are shown without it.
+    A result's `summary`, `failures` and `notices` are shown, and `details` draws what else it holds.
     """
-    active = {job.id for job in jobs.open_jobs(workspace(), *kinds) if job.state in ACTIVE}
+    at_first = jobs.open_jobs(workspace(), *kinds)
+    active = {job.id for job in at_first if job.state in ACTIVE}
+    note_dialogs_closed()
+    is_whole_run = True
 
     @st.fragment(run_every=refresh_seconds if active else None)
     def panel() -> None:
-        shown = jobs.open_jobs(workspace(), *kinds)
-        if {job.id for job in shown if job.state in ACTIVE} != active:
+        # Starting the page again in the middle of its run would lose the click that began it.
+        shown = at_first if is_whole_run else jobs.open_jobs(workspace(), *kinds)
+        if {job.id for job in shown if job.state in ACTIVE} != active and not is_dialog_open():
             st.rerun()
         for job in shown:
             with st.container(border=True, key=f"job-{job.id}"):
                 _heading(job)
+                if summary := job.result.get("summary"):
+                    st.success(plain(summary))
                 show_lines(job.result.get("failures", []), job.result.get("notices", []))
                 if details:
                     details(job)
 
     with st.container():
         panel()
+    is_whole_run = False
 
 
 def _heading(job: Job) -> None:

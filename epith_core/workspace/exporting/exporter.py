@@ -1,7 +1,8 @@
 """Carries out an export, file by file, into a folder or a zip archive. One bad image does not stop the rest."""
 
+import dataclasses
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -10,19 +11,25 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from epith_core.errors import InputError
 from epith_core.failures import noting_failure
 from epith_core.lookahead import started_ahead
-from epith_core.masks.files.writing import MaskFormat, OutputFile, unknown_area_files
+from epith_core.masks.files.writing import MaskFormat, OutputFile
 from epith_core.progress import Report, unreported
-from epith_core.workspace.exporting.nnunet import TrainingSet
+from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, Subject, manifest_bytes
+from epith_core.workspace.exporting.nnunet import DESCRIPTIONS, TrainingSet
+from epith_core.workspace.exporting.output_folder import OutputFolder, holds_of_each, write_hashed
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
+from epith_core.workspace.images.originals import replaced_file_notices
 from epith_core.workspace.images.scales import estimate_missing
 
 NNUNET_FOLDER = "Dataset501_Epithelium"
 OVERLAYS_AT_ONCE = 4
 LACKED = {Source.TRUTH: "approved truth", Source.PREDICTION: "prediction", Source.BOTH: "truth or prediction"}
 _MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.GEOJSON: "geojson"}
+
+Writer = Callable[[Sequence[OutputFile], Holds, Subject], object]
+"""Writes files that belong together."""
 
 
 class Export:
@@ -34,55 +41,64 @@ class Export:
         self.failures: list[str] = []
         left_out = f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."
         self.notices = [left_out] if selection.lacking else []
+        if request.format not in (Format.OVERLAY, Format.NNUNET):
+            self.notices += replaced_file_notices(workspace, (each.image for each in self._chosen))
 
-    def to_folder(self, folder: Path) -> None:
-        if self._request.format == Format.NNUNET and any(folder.glob("imagesT[rs]/*")):
-            raise InputError(
-                f"{folder} already holds a training set, which would be mixed with this one. Name another."
-            )
-        with storage_errors():
-            folder.mkdir(parents=True, exist_ok=True)
-            for file in self._files():
-                file.save_in(folder)
-                if file.name.endswith("_mask.png") and "/" not in file.name:
-                    # Those of an earlier export would be taken for this mask's.
-                    for name in unknown_area_files(file.name.removesuffix("_mask.png")):
-                        (folder / name).unlink(missing_ok=True)
+    def to_folder(self, path: Path, *, replace: bool = False) -> None:
+        with storage_errors(str(path)):
+            path.mkdir(parents=True, exist_ok=True)
+            folder = OutputFolder(path, replace=replace)
+            if self._request.format == Format.NNUNET:
+                _make_room_for_training_set(folder)
+            else:
+                self._chosen = _with_stems_in(folder, self._chosen)
+            self._export(folder.write)
+            folder.tidy_manifest()
 
     def to_zip(self, path: Path) -> None:
         prefix = f"{NNUNET_FOLDER}/" if self._request.format == Format.NNUNET else ""
-        with storage_errors(), ZipFile(path, "w") as archive:
-            for file in self._files():
-                entry = ZipInfo(prefix + file.name, time.localtime()[:6])
-                entry.compress_type = ZIP_STORED if file.name.endswith(".png") else ZIP_DEFLATED
-                entry.external_attr = 0o644 << 16
-                with archive.open(entry, "w", force_zip64=True) as member:
-                    member.writelines(file.content)
+        entries: list[Entry] = []
 
-    def _files(self) -> Iterator[OutputFile]:
+        def add(file: OutputFile) -> str:
+            info = ZipInfo(prefix + file.name, time.localtime()[:6])
+            info.compress_type = ZIP_STORED if file.name.endswith(".png") else ZIP_DEFLATED
+            info.external_attr = 0o644 << 16
+            with archive.open(info, "w", force_zip64=True) as member:
+                return write_hashed(file, member)
+
+        def write(files: Sequence[OutputFile], holds: Holds, subject: Subject) -> None:
+            for file, file_holds in zip(files, holds_of_each(files, holds), strict=True):
+                entries.append(Entry(file.name, add(file), file_holds, subject))
+
+        with storage_errors(), ZipFile(path, "w") as archive:
+            self._export(write)
+            add(OutputFile(MANIFEST_NAME, [manifest_bytes(entries)]))
+
+    def _export(self, write: Writer) -> None:
         if not self._chosen:
             return
         if self._request.format == Format.NNUNET:
-            yield from self._training_set()
+            self._training_set(write)
         elif self._request.format == Format.OVERLAY:
-            yield from self._overlays()
+            self._overlays(write)
         else:
             mask_format = _MASK_FORMATS.get(self._request.format)
-            yield from self._for_each(partial(masks_of, self._workspace, mask_format=mask_format))
+            holds = Holds.TRUTH if self._request.source == Source.TRUTH else Holds.PREDICTION
+            self._for_each(lambda chosen: [list(masks_of(self._workspace, chosen, mask_format))], holds, write)
 
-    def _overlays(self) -> Iterator[OutputFile]:
+    def _overlays(self, write: Writer) -> None:
         """Draw several overlays at a time, as compressing a picture takes far longer than the rest."""
         with ThreadPoolExecutor(OVERLAYS_AT_ONCE) as threads:
             tasks = (partial(overlay_of, self._workspace, chosen) for chosen in self._chosen)
             drawn = started_ahead(threads, tasks, OVERLAYS_AT_ONCE)
-            yield from self._for_each(lambda _chosen: [next(drawn).result()])
+            self._for_each(lambda _chosen: [[next(drawn).result()]], Holds.OVERLAY, write)
 
-    def _training_set(self) -> Iterator[OutputFile]:
+    def _training_set(self, write: Writer) -> None:
         images = [each.image for each in self._chosen]
         estimate_missing(self._workspace, images, lambda _share, name: self._report(0, name))
         training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
-        yield from self._for_each(training_set.pieces_of)
-        yield from training_set.descriptions()
+        self._for_each(training_set.pieces_of, Holds.TRAINING_SET, write)
+        write(list(training_set.descriptions()), Holds.TRAINING_SET, Subject())
         self.notices.append(f"The training set is at {training_set.microns_per_pixel:g} µm per pixel.")
         if guessed := sum(not image.scale.is_calibrated for image in images):
             self.notices.append(f"Resized by a magnification or an estimate, for lack of a scale: {guessed:,}.")
@@ -91,10 +107,30 @@ class Export:
                 "No case is in the validation split, which takes one in ten. Train with the fold “all”."
             )
 
-    def _for_each(self, files_of: Callable[[Chosen], Iterable[OutputFile]]) -> Iterator[OutputFile]:
+    def _for_each(self, groups_of: Callable[[Chosen], Iterable[list[OutputFile]]], holds: Holds, write: Writer) -> None:
         for done, chosen in enumerate(self._chosen):
             with noting_failure(self.failures, chosen.image.name):
-                for file in files_of(chosen):
+                for files in groups_of(chosen):
                     self._report(done / len(self._chosen), chosen.image.name)
-                    yield file
+                    write(files, holds, Subject(chosen.image.name, chosen.image.content_hash, chosen.stem))
                 self.exported += 1
+
+
+def _with_stems_in(folder: OutputFolder, chosen: list[Chosen]) -> list[Chosen]:
+    def is_about(image_hash: str, subject: Subject) -> bool:
+        return subject.image_sha256 == image_hash
+
+    stems = folder.stems_for([(each.stem, partial(is_about, each.image.content_hash)) for each in chosen])
+    return [dataclasses.replace(each, stem=stem) for each, stem in zip(chosen, stems, strict=True)]
+
+
+def _make_room_for_training_set(folder: OutputFolder) -> None:
+    """Pieces that are left from another set would be trained on with this one's."""
+    pieces = [path.relative_to(folder.path).as_posix() for path in folder.path.glob("imagesT[rs]/*")]
+    if not all(map(folder.is_ours, pieces)):
+        raise InputError(
+            f"{folder.path} already holds a training set that is not as Epith wrote it, "
+            "and would be mixed with this one. Name another folder."
+        )
+    folder.check(DESCRIPTIONS)
+    folder.remove_own(Holds.TRAINING_SET)

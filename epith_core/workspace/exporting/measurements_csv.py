@@ -18,6 +18,7 @@ from epith_core.workspace.grading.batch import MeasuringBatch
 from epith_core.workspace.grading.pieces import piece_grades
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.library import list_images
+from epith_core.workspace.images.originals import replaced_file_notices
 from epith_core.workspace.jobs.lanes import RunningJob
 
 
@@ -25,11 +26,12 @@ def export_measurements(
     workspace: Workspace, wanted: ImageFilter, file: Path, report: Report = unreported
 ) -> tuple[list[str], list[str]]:
     """Returns the failures and the notices."""
-    batch = MeasuringBatch(workspace, (each.image for each in list_images(workspace, wanted)), report)
+    images = [each.image for each in list_images(workspace, wanted)]
+    batch = MeasuringBatch(workspace, images, report)
     header = [*COLUMNS, *SCALE_COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
     OutputFile(file.name, [csv_bytes(header, _lines(workspace, batch))]).save_in(file.parent)
     left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
-    return batch.failures, [left_out] if batch.without_outline else []
+    return batch.failures, [left_out] * bool(batch.without_outline) + replaced_file_notices(workspace, images)
 
 
 def queue_measurements(workspace: Workspace, wanted: ImageFilter, title: str) -> Job:

@@ -27,6 +27,7 @@ from epith_core.workspace.readings.truth import truth_mask
 from epith_core.workspace.training.splits import case_splits
 
 LABELS = {"background": 0, "epithelium": 1, "ignore": 2}
+DESCRIPTIONS = ("dataset.json", "splits_final.json", "grades.csv")
 LONGEST_SIDE_PX = 4096
 
 
@@ -55,7 +56,8 @@ class TrainingSet:
             each.image.working_microns_per_pixel * each.image.mask_downsample for each in chosen
         )
 
-    def pieces_of(self, chosen: Chosen) -> Iterator[OutputFile]:
+    def pieces_of(self, chosen: Chosen) -> Iterator[list[OutputFile]]:
+        """Each piece's labels and picture."""
         image, mask = chosen.image, truth_mask(self._workspace, chosen.image)
         assert mask is not None
         split = self._splits[image.id]
@@ -73,8 +75,10 @@ class TrainingSet:
                     continue
                 identifier = "-".join(filter(None, [plain.strip("-"), f"i{image.id}", f"r{number}" * (len(boxes) > 1)]))
                 labels = np.where(is_known(flags), is_epithelium(flags), np.uint8(LABELS["ignore"]))
-                yield OutputFile(f"images{part}/{identifier}_0000.png", [picture_png(source.read(box, downsample))])
-                yield OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)])
+                yield [
+                    OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)]),
+                    OutputFile(f"images{part}/{identifier}_0000.png", [picture_png(source.read(box, downsample))]),
+                ]
                 place = box.scaled(downsample).intersect(image.size.box)
                 details = image.name, image.case, image.grade, split
                 self._pieces.append(GradeRow(identifier, *details, *place[:2], *place.size, *scale_cells(image.scale)))

@@ -9,12 +9,12 @@ from epith_core.geometry import Box
 from epith_core.masks.chunkwise import resampled
 from epith_core.masks.files.overlay import draw_overlay
 from epith_core.masks.files.png import picture_png
-from epith_core.masks.files.writing import MaskFormat, OutputFile, mask_files
+from epith_core.masks.files.writing import MaskFormat, OutputFile, mask_files, mask_name
 from epith_core.masks.raster import Raster
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.grids import mask_grid
-from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.images.originals import exchange_grid, open_own_source
 from epith_core.workspace.predictions.cached import predicted_mask
 from epith_core.workspace.readings.truth import truth_mask
 
@@ -23,9 +23,12 @@ OVERLAY_SIDES_PX = (900, 3000)
 
 
 def masks_of(workspace: Workspace, chosen: Chosen, mask_format: MaskFormat | None) -> Iterator[OutputFile]:
+    image = chosen.image
+    is_png = mask_name(chosen.stem, image.size, mask_format).endswith(".png")
+    grid = mask_grid(image) if is_png else exchange_grid(workspace, image)
     for mask in _masks(workspace, chosen):
         if mask is not None:
-            yield from mask_files(chosen.stem, mask, mask_grid(chosen.image), mask_format, truth=chosen.with_truth)
+            yield from mask_files(chosen.stem, mask, grid, mask_format, truth=chosen.with_truth)
 
 
 def overlay_of(workspace: Workspace, chosen: Chosen) -> OutputFile:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, and_, func, select
+from sqlalchemy import ColumnElement, Select, and_, func, select, update
 
 from epith_core.masks.files.names import unique_stems
 from epith_core.store.images import is_current_prediction, passes
@@ -30,14 +30,15 @@ class Selection:
 
 def select_for(workspace: Workspace, request: ExportRequest) -> Selection:
     query, has_outline = _query(workspace, request)
+    source = request.source
+    _fix_export_stems(workspace)
     with workspace.database.read() as session:
-        names = dict(session.execute(select(Image.id, Image.name).order_by(Image.id)).all())
-        rows = session.execute(query.add_columns(has_outline).order_by(Image.id)).all()
-    stems, source = dict(zip(names, unique_stems(names.values()), strict=True)), request.source
+        named = query.where(Image.export_stem.is_not(None))
+        rows = session.execute(named.add_columns(has_outline).order_by(Image.id)).all()
     chosen = [
         Chosen(
             image,
-            stems[image.id],
+            image.export_stem or "",
             with_truth=source != Source.PREDICTION and image.truth_version_id is not None,
             prediction=None if source == Source.TRUTH else prediction,
         )
@@ -52,6 +53,17 @@ def count_for(workspace: Workspace, request: ExportRequest) -> int:
     query, has_outline = _query(workspace, request)
     with workspace.database.read() as session:
         return session.scalars(query.where(has_outline).with_only_columns(func.count(Image.id))).one()
+
+
+def _fix_export_stems(workspace: Workspace) -> None:
+    """Name the images that have come since the last export. Adding or deleting one renames no other."""
+    with workspace.database.write() as session:
+        new = dict(session.execute(select(Image.id, Image.name).filter_by(export_stem=None).order_by(Image.id)).all())
+        if new:
+            stems = unique_stems(new.values(), filter(None, session.scalars(select(Image.export_stem))))
+            session.execute(
+                update(Image), [{"id": id_, "export_stem": stem} for id_, stem in zip(new, stems, strict=True)]
+            )
 
 
 def _query(workspace: Workspace, request: ExportRequest) -> tuple[Select[Image, StoredPrediction], ColumnElement[bool]]:

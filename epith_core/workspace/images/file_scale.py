@@ -4,13 +4,31 @@ from collections import Counter
 from dataclasses import replace
 
 from epith_core.images.source import ImageSource
-from epith_core.scale import COARSEST_ESTIMATE, FINEST_ESTIMATE, Scale, ScaleOrigin
+from epith_core.scale import COARSEST_ESTIMATE, DOUBTFUL_RATIO, FINEST_ESTIMATE, Scale, ScaleOrigin
 
 SPOT_CHECK_INTERVAL = 20
+FINEST_SENSOR_PITCH = 1.2
+"""In microns. A resolution tag that is finer cannot be that of a microscope camera's sensor."""
 
 
 def stated_scale(source: ImageSource, typed: Scale | None = None) -> Scale:
-    return Scale(source.microns_per_pixel, source.magnification, ScaleOrigin.METADATA).overridden_by(typed)
+    """The typed scale over the file's own. A bare resolution tag is dropped if the tissue looks much finer."""
+    own = Scale(source.microns_per_pixel, source.magnification, ScaleOrigin.METADATA)
+    is_suspect = source.scale_is_bare and (source.microns_per_pixel or 0) >= FINEST_SENSOR_PITCH
+    if is_suspect and not (typed and typed.is_calibrated):
+        unstated = with_estimate(replace(own, microns_per_pixel=None), source)
+        looks = unstated.estimated_microns_per_pixel
+        own = unstated if looks and own.working_microns_per_pixel >= looks * DOUBTFUL_RATIO else own
+    return own.overridden_by(typed)
+
+
+def dropped_tag_notice(name: str, source: ImageSource, scale: Scale) -> str | None:
+    if source.microns_per_pixel is None or scale.is_calibrated:
+        return None
+    return (
+        f"{name} is tagged {source.microns_per_pixel:.3g} µm/px, but its tissue looks much finer, so the tag is taken "
+        "for the camera sensor's and is not used. If it is right, give it with --mpp."
+    )
 
 
 def with_estimate(scale: Scale, source: ImageSource) -> Scale:

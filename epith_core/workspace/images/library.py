@@ -1,15 +1,17 @@
 """The workspace's images: adding, listing, describing, relinking and deleting them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from epith_core.errors import InputError
+from epith_core.errors import ConflictError, InputError
 from epith_core.grading.grades import Grade
-from epith_core.images.reader import check_pixels, companion_files, open_image
+from epith_core.images.reader import check_pixels, open_image
+from epith_core.images.refusals import refusing
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, unreported
@@ -19,8 +21,10 @@ from epith_core.store.images import ImageFilter, ImageStatus
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images import originals
-from epith_core.workspace.images.file_scale import with_estimate
+from epith_core.workspace.images.file_scale import dropped_tag_notice, with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
+from epith_core.workspace.images.identity import ImageFile, identify, stamp_of
+from epith_core.workspace.images.in_place import record_check
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import current_model
 from epith_core.workspace.readings.grade_log import add_imported_grade
@@ -31,12 +35,10 @@ from epith_core.workspace.readings.truth import add_imported_version
 class Candidate:
     """A file that has been checked, and the row that it would have. For a known file, `image` has an id."""
 
-    files: list[Path]
+    file: ImageFile
     image: Image
-
-    @property
-    def is_new(self) -> bool:
-        return self.image.id is None
+    own_microns_per_pixel: float | None = None
+    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,24 +51,26 @@ class Listed:
 def examine(
     workspace: Workspace, path: Path, name: str | None = None, scale: Scale | None = None, *, estimate: bool = True
 ) -> Candidate:
-    """Check a file without storing anything. A typed scale beats the file's own, which beats a magnification.
+    """Check a file's largest image without storing anything."""
+    file = identify(path, name)[0]
+    known = _with_hash(workspace, file.content_hash)
+    return Candidate(file, known) if known else inspect(file, scale, estimate=estimate)
+
+
+def inspect(file: ImageFile, scale: Scale | None, *, estimate: bool, decode: bool = True) -> Candidate:
+    """Check an image that the workspace lacks. A typed scale beats the file's own, which beats a magnification.
 
     Without `estimate`, a picture's scale is estimated later, when something goes by it.
     """
-    name = name or path.name
-    with open_image(path, name) as source:
-        files = [path, *companion_files(path)]
-        content_hash = originals.hash_of(files)
-        image = _with_hash(workspace, content_hash)
-        if image is None:
+    with open_image(file.paths[0], file.name, file.scene_number) as source:
+        if decode:
             check_pixels(source)
-            image = _new_image(name, content_hash, *scale_and_grid(source, scale))
-            if estimate:
-                image.scale = with_estimate(image.scale, source)
-            image.scale_checked = estimate or image.estimated_microns_per_pixel is not None
-        else:
-            image.scale = image.scale.overridden_by(scale)
-    return Candidate(files, image)
+        image = _new_image(file, *scale_and_grid(source, scale))
+        if estimate:
+            image.scale = with_estimate(image.scale, source)
+        image.scale_checked = estimate or image.estimated_microns_per_pixel is not None
+        dropped = dropped_tag_notice(file.name, source, image.scale)
+        return Candidate(file, image, source.microns_per_pixel, (dropped,) if dropped else ())
 
 
 def add_image(
@@ -78,43 +82,43 @@ def add_image(
     case: str | None = None,
     grade: Grade | None = None,
     truth: Raster | None = None,
+    own_columns: Mapping[str, str] | None = None,
     in_place: bool = False,
     progress: Progress = unreported,
 ) -> Image:
-    """Store an image with its details, all or nothing. A known image keeps its name and takes the details given.
+    """Store a new image with its details, all or nothing. A known one stays as it is.
 
     `truth` must be of `candidate.image.mask_size`.
     """
-    wanted, path = candidate.image, candidate.files[0]
-    with workspace.lock(f"image-{wanted.content_hash[:2]}"):
-        known = _with_hash(workspace, wanted.content_hash)
+    wanted, file = candidate.image, candidate.file
+    if wanted.id is not None:
+        return wanted
+    with _lock(workspace, file.content_hash):
+        if _with_hash(workspace, file.content_hash):
+            raise ConflictError(f"{file.name} was added by someone else meanwhile. Import it again.")
         try:
-            if known is None or not originals.is_available(workspace, known):
-                originals.prepare_for_viewing(workspace, path, wanted.content_hash, wanted.name, progress)
-                wanted.in_place, wanted.file_bytes = in_place, path.stat().st_size
-                wanted.location = (
-                    str(path.resolve())
-                    if in_place
-                    else originals.keep_original(workspace, candidate.files, wanted.content_hash)
-                )
+            wanted.location = _take_in(workspace, file, in_place, progress)
+            wanted.in_place, wanted.batch = in_place, batch
             with workspace.database.write() as session:
-                if known is None:
-                    wanted.batch = batch
-                    image = session.merge(wanted)
-                    session.flush()
-                else:
-                    image = queries.get_image(session, known.id)
-                    image.scale = replace(wanted.scale, estimated_microns_per_pixel=image.estimated_microns_per_pixel)
-                    if wanted.location is not None:
-                        image.location, image.in_place = wanted.location, wanted.in_place
-                _describe(session, image, author, case, grade, truth)
+                image = session.merge(wanted)
+                session.flush()
+                _describe(session, image, author, case, grade, truth, own_columns)
         except BaseException:
-            if known is None:
-                originals.remove_files(workspace, wanted.content_hash)
+            originals.remove_files(workspace, file.content_hash)
             raise
-    if known is not None:
-        log_scores(workspace, image.id)
     return image
+
+
+def move_to_file(
+    workspace: Workspace, image: Image, file: ImageFile, *, in_place: bool, progress: Progress = unreported
+) -> None:
+    """Read a stored image from this file of the same content from now on, or from a copy of it."""
+    with _lock(workspace, image.content_hash):
+        get_image(workspace, image.id)
+        location = _take_in(workspace, file, in_place, progress)
+        with workspace.database.write() as session:
+            stored = queries.get_image(session, image.id)
+            stored.location, stored.in_place, stored.file_bytes = location, in_place, file.paths[0].stat().st_size
 
 
 def describe_image(
@@ -126,13 +130,16 @@ def describe_image(
     case: str | None = None,
     grade: Grade | None = None,
     truth: Raster | None = None,
+    own_columns: Mapping[str, str] | None = None,
+    log: bool = True,
 ) -> None:
-    """Give imported details to an image that is already there, all or nothing."""
+    """Give imported details to a stored image, all or nothing. Without `log`, the caller logs its scores."""
     with workspace.database.write() as session:
         image = queries.get_image(session, image_id)
         image.scale = image.scale.overridden_by(scale)
-        _describe(session, image, author, case, grade, truth)
-    log_scores(workspace, image_id)
+        _describe(session, image, author, case, grade, truth, own_columns)
+    if log:
+        log_scores(workspace, image_id)
 
 
 def get_image(workspace: Workspace, image_id: int) -> Image:
@@ -155,9 +162,14 @@ def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[i
         return list(session.connection().scalars(query.with_only_columns(Image.id)))
 
 
-def file_names_and_sizes(workspace: Workspace) -> set[tuple[str, int]]:
+def all_images(workspace: Workspace) -> list[Image]:
     with workspace.database.read() as session:
-        return {(name, size) for name, size in session.connection().execute(select(Image.name, Image.file_bytes))}
+        return list(session.scalars(select(Image).order_by(Image.id)))
+
+
+def image_names(workspace: Workspace) -> dict[int, str]:
+    with workspace.database.read() as session:
+        return dict(session.execute(select(Image.id, Image.name)).all())
 
 
 def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None:
@@ -168,25 +180,51 @@ def set_case(workspace: Workspace, ids: Sequence[int], case: str | None) -> None
 
 def relink(workspace: Workspace, image_id: int, path: Path) -> None:
     """Point an image at the place to which its file has moved."""
-    image, candidate = get_image(workspace, image_id), examine(workspace, path)
-    if candidate.image.id != image.id:
+    image = get_image(workspace, image_id)
+    file = next((each for each in identify(path) if each.content_hash == image.content_hash), None)
+    if file is None:
         raise InputError(f"{path.name} is not the file that was imported as {image.name}: its content differs.")
-    add_image(workspace, candidate, author="", batch=image.batch, in_place=True)
+    move_to_file(workspace, image, file, in_place=True)
 
 
 def delete_image(workspace: Workspace, image_id: int) -> None:
     """Delete an image with its predictions, drafts, versions, grades and scores."""
     content_hash = get_image(workspace, image_id).content_hash
-    with workspace.lock(f"image-{content_hash[:2]}"):
+    with _lock(workspace, content_hash):
         with workspace.database.write() as session:
             session.execute(delete(Image).filter_by(id=image_id))
         originals.remove_files(workspace, content_hash)
 
 
+def _lock(workspace: Workspace, content_hash: str) -> FileLock:
+    return workspace.lock(f"image-{content_hash[:2]}")
+
+
+def _take_in(workspace: Workspace, file: ImageFile, in_place: bool, progress: Progress) -> str:
+    """Returns the location."""
+    path = file.paths[0]
+    with refusing(file.name):
+        if stamp_of(path) != file.stamp:
+            raise InputError(f"{file.name} has changed since it was checked. Import it again.")
+    originals.prepare_for_viewing(workspace, file, progress)
+    if not in_place:
+        return originals.keep_original(workspace, file.paths, file.content_hash)
+    record_check(workspace, file.content_hash, file.stamp, is_same=True)
+    return str(path.resolve())
+
+
 def _describe(
-    session: Session, image: Image, author: str, case: str | None, grade: Grade | None, truth: Raster | None
+    session: Session,
+    image: Image,
+    author: str,
+    case: str | None,
+    grade: Grade | None,
+    truth: Raster | None,
+    own_columns: Mapping[str, str] | None,
 ) -> None:
     image.case = _clean_case(case) or image.case
+    if own_columns:
+        image.own_columns = {**(image.own_columns or {}), **own_columns}
     if truth is not None:
         add_imported_version(session, image, truth, author)
     if grade is not None:
@@ -198,10 +236,13 @@ def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:
         return session.scalar(select(Image).filter_by(content_hash=content_hash))
 
 
-def _new_image(name: str, content_hash: str, scale: Scale, grid: MaskGrid) -> Image:
+def _new_image(file: ImageFile, scale: Scale, grid: MaskGrid) -> Image:
     return Image(
-        name=name,
-        content_hash=content_hash,
+        name=file.name,
+        content_hash=file.content_hash,
+        file_bytes=file.paths[0].stat().st_size,
+        scene=file.scene_number,
+        orientation=grid.orientation.tag,
         width=grid.image_size.width,
         height=grid.image_size.height,
         origin_x=grid.bounds_origin[0],

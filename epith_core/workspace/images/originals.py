@@ -1,7 +1,9 @@
 """The image files: kept by content hash or registered in place, and opened for reading."""
 
-import hashlib
+import math
 import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,19 +12,18 @@ from epith_core.errors import MissingError
 from epith_core.images.reader import IMAGE_SUFFIXES, open_image
 from epith_core.images.source import ImageSource
 from epith_core.images.viewing import viewing_copy
-from epith_core.networks.card import content_hash
+from epith_core.masks.files.grid import MaskGrid
 from epith_core.progress import Progress
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.grids import mask_grid
+from epith_core.workspace.images.identity import ImageFile
+from epith_core.workspace.images.in_place import is_unchanged
+
+_CHECKED_AT_A_GLANCE_BYTES = 32 * 1024**2
 
 
-def hash_of(files: list[Path]) -> str:
-    """A lone file's SHA-256, or one over all the files of a slide, whichever of them was named."""
-    digests = sorted(map(content_hash, files))
-    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-
-
-def keep_original(workspace: Workspace, files: list[Path], image_hash: str) -> str:
+def keep_original(workspace: Workspace, files: Sequence[Path], image_hash: str) -> str:
     """Copy an image's file, and then its companions, into the workspace. Returns the first one's location."""
     main, root = files[0], files[0].parent
     # A lone file needs no name of its own, which a disk might refuse; OpenSlide needs some suffixes.
@@ -38,32 +39,56 @@ def keep_original(workspace: Workspace, files: list[Path], image_hash: str) -> s
     return (target / names[0]).relative_to(workspace.home).as_posix()
 
 
-def prepare_for_viewing(workspace: Workspace, path: Path, image_hash: str, name: str, progress: Progress) -> None:
+def prepare_for_viewing(workspace: Workspace, file: ImageFile, progress: Progress) -> None:
     """Give a big flat file a tiled pyramid, so that it zooms as a slide does."""
     with workspace.staging() as staging:
-        if viewing_copy(path, staging / "view.tif", progress, name):
-            rename_durably(staging / "view.tif", cache_file(workspace, image_hash, "tif"))
+        if viewing_copy(file.paths[0], staging / "view.tif", progress, file.name, file.scene_number):
+            rename_durably(staging / "view.tif", cache_file(workspace, file.content_hash, "tif"))
 
 
-def is_available(workspace: Workspace, image: Image) -> bool:
-    """False once a slide that was registered in place has moved, or another file has taken its place."""
+def is_available(workspace: Workspace, image: Image, *, at_a_glance: bool = False) -> bool:
+    """False once a file that was registered in place has moved, or another has taken its place.
+
+    `at_a_glance` does not wait for a large file to be read.
+    """
     path = workspace.home / image.location
-    return path.is_file() and path.stat().st_size == image.file_bytes
+    if not path.is_file() or path.stat().st_size != image.file_bytes:
+        return False
+    most = _CHECKED_AT_A_GLANCE_BYTES if at_a_glance else math.inf
+    return not image.in_place or is_unchanged(workspace, image, most_bytes_to_read=most)
+
+
+def replaced_file_notices(workspace: Workspace, images: Iterable[Image]) -> list[str]:
+    """For exports that need no pixels, and so would not notice."""
+    return [
+        f"Another file has taken the place of {image.location}. What is exported belongs to the one that was imported."
+        for image in images
+        if image.in_place and Path(image.location).is_file() and not is_available(workspace, image)
+    ]
 
 
 def open_source(workspace: Workspace, image: Image) -> ImageSource:
     """The image's pixels. The source is shared between callers: do not close it."""
-    return _opened(_readable_file(workspace, image), image.name, image.id)
+    return _opened(*_readable_file(workspace, image), image.id)
 
 
 def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
     """The image's pixels, in a source that the caller closes."""
-    return open_image(_readable_file(workspace, image), image.name)
+    return open_image(*_readable_file(workspace, image))
 
 
 def open_original(workspace: Workspace, image: Image) -> ImageSource:
     """The file as it came, with the metadata that a viewing copy lacks. The caller closes it."""
-    return open_image(_original_file(workspace, image), image.name)
+    return open_image(_original_file(workspace, image), image.name, image.scene)
+
+
+def exchange_grid(workspace: Workspace, image: Image) -> MaskGrid:
+    """The grid for other programs' files, with the orientation even of an image stored before that was recorded."""
+    grid = mask_grid(image)
+    if image.orientation is None and not image.is_slide:
+        with open_original(workspace, image) as source:
+            return replace(grid, orientation=source.orientation)
+    return grid
 
 
 def remove_files(workspace: Workspace, image_hash: str) -> None:
@@ -76,13 +101,15 @@ def remove_files(workspace: Workspace, image_hash: str) -> None:
 
 def _original_file(workspace: Workspace, image: Image) -> Path:
     if not is_available(workspace, image):
-        raise MissingError(f"{image.name} is no longer at {image.location}. Relink it on the Images screen.")
+        replaced = ": another file has taken its place" if (workspace.home / image.location).is_file() else ""
+        raise MissingError(f"{image.name} is no longer at {image.location}{replaced}. Relink it on the Images screen.")
     return workspace.home / image.location
 
 
-def _readable_file(workspace: Workspace, image: Image) -> Path:
+def _readable_file(workspace: Workspace, image: Image) -> tuple[Path, str, int | None]:
+    """The arguments of `open_image`."""
     original, view = _original_file(workspace, image), cache_file(workspace, image.content_hash, "tif")
-    return view if view.exists() else original
+    return (view, image.name, None) if view.exists() else (original, image.name, image.scene)
 
 
 def cache_file(workspace: Workspace, image_hash: str, kind: str) -> Path:
@@ -90,5 +117,5 @@ def cache_file(workspace: Workspace, image_hash: str, kind: str) -> Path:
 
 
 @lru_cache(maxsize=4)
-def _opened(path: Path, name: str, _image_id: int) -> ImageSource:
-    return open_image(path, name)
+def _opened(path: Path, name: str, scene: int | None, _image_id: int) -> ImageSource:
+    return open_image(path, name, scene)

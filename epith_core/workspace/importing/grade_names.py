@@ -14,12 +14,16 @@ _NAMED = {
     "ungradable": Grade.UNGRADABLE,
     "ungradeable": Grade.UNGRADABLE,
 }
+_TWO_OR_THREE = re.compile(r"(hsil\W*)?cin\W*(2|ii)\s*([/\-–—]|or)\s*(cin\W*)?(3|iii)(\W*hsil)?\W*")
 _CIN = re.compile(r"(?P<before>[lh]sil)?cin(?P<number>[123]|i{1,3})(?P<after>[lh]sil)?")
 
 
 def parse_grade(text: str) -> Grade | None:
     """The grade that a text names. None if in doubt: a bare number, a range such as CIN 1-2, or LSIL with CIN 3."""
-    words = re.findall(r"[^\s()\[\],./_:;\-–—]+", unicodedata.normalize("NFKC", text).casefold())
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    if _TWO_OR_THREE.fullmatch(plain):
+        return Grade.HSIL
+    words = re.findall(r"[^\s()\[\],./_:;\-–—]+", plain)
     squeezed = "".join(words)
     match = _CIN.fullmatch(squeezed)
     # Squeezed together, CIN I-II would read as CIN III.

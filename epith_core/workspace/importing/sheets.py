@@ -1,12 +1,8 @@
-"""Label sheets: a row for each image, with its grade, case and scale."""
+"""Label sheets: a row for each image, with its grade, case, scale, and any columns of the user's own."""
 
-import csv
-import io
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -15,23 +11,21 @@ from epith_core.grading.grades import Grade
 from epith_core.scale import Scale
 from epith_core.workspace.exporting.spreadsheet import typed_text
 from epith_core.workspace.importing.grade_names import parse_grade
+from epith_core.workspace.importing.sheet_cells import WORKBOOK_SUFFIXES, CellRow, text_lines, text_rows, worksheets
+from epith_core.workspace.importing.sheet_columns import (
+    Column,
+    Meaning,
+    columns_of,
+    heading_key,
+    is_header,
+    may_hold_other_diagnoses,
+)
 
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-SHEET_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES)
-_COLUMNS = {
-    **dict.fromkeys(["image", "imagename", "file", "filename", "slide"], "image"),
-    **dict.fromkeys(["cingrade", "grade"], "cin_grade"),
-    **dict.fromkeys(["case", "caseid"], "case"),
-    **dict.fromkeys(["micronsperpixel", "mpp"], "microns_per_pixel"),
-}
 _HEADER_WITHIN_ROWS = 50
+_SEPARATORS = ",;\t|"
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
-
-SheetCells = Iterator[list[str]]
-
-
-class UnrelatedTable(InputError):
-    """A table about something else."""
+_FORMULA_ERROR = re.compile(r"#[^\W\d_][\w/]*[!?]|Err:\d{3}|#{3,}")
+_BARE_NUMBER = re.compile(r"[123]|i{1,3}|2[/-]3", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +33,7 @@ class ImageDetails:
     grade: Grade | None = None
     case: str | None = None
     microns_per_pixel: float | None = None
+    own_columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,103 +46,132 @@ class Row:
 
 @dataclass
 class Sheet:
+    """A text file, or one worksheet."""
+
     name: str
+    columns: list[Column] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """A line for each cell that was refused. The rest of its row still counts."""
+    unused_because: str = ""
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheets(path: Path, chosen: Mapping[str, Meaning] | None = None) -> list[Sheet]:
+    chosen = chosen or {}
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        filled = [each for each in worksheets(path) if each.rows]
+        names = [f"{path.name}, sheet {each.title}" if len(filled) > 1 else path.name for each in filled]
+        return [
+            Sheet(name, unused_because="is hidden") if each.is_hidden else _read(name, each.rows, chosen, is_text=False)
+            for name, each in zip(names, filled, strict=True)
+        ] or [Sheet(path.name, unused_because="is empty")]
     try:
-        for table in _tables(path):
-            numbered = enumerate(table, 1)
-            for _, cells in islice(numbered, _HEADER_WITHIN_ROWS):
-                if columns := _header(cells):
-                    width = None if _is_workbook(path) else len(cells)
-                    return _read_rows(Sheet(path.name), numbered, columns, width)
-    except csv.Error as error:
-        raise InputError(f"{path.name} is damaged ({error}). Save it again as CSV or xlsx.") from error
+        lines = text_lines(path)
     except OSError as error:
         raise InputError(f"{path.name} could not be read: {error.strerror or error}.") from error
-    raise UnrelatedTable(
-        f"{path.name} has no header row with the column image and any of cin_grade, case and microns_per_pixel."
-    )
+
+    def fit(separator: str) -> tuple[bool, int]:
+        _, columns = _header(list(islice(text_rows(lines, separator), _HEADER_WITHIN_ROWS)), chosen)
+        return is_header(columns), len(columns)
+
+    return [_read(path.name, list(text_rows(lines, max(_SEPARATORS, key=fit))), chosen, is_text=True)]
 
 
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in _WORKBOOK_SUFFIXES
+def _header(rows: list[CellRow], chosen: Mapping[str, Meaning]) -> tuple[int, list[Column]]:
+    """The header's place and its columns. Failing one, the first row that might be, for the user to explain."""
+    tried = [columns_of(row.cells or [], chosen) for row in rows[:_HEADER_WITHIN_ROWS]]
+    # A line above the table, such as "File: biopsies", has only one of our words.
+    places = [place for least in (2, 1) for place, each in enumerate(tried) if is_header(each, least_known=least)]
+    places += [place for place, each in enumerate(tried) if sum(bool(column.heading) for column in each) > 1]
+    return (places[0], tried[places[0]]) if places else (0, [])
 
 
-def _tables(path: Path) -> list[SheetCells]:
-    """A workbook's sheets, or a text file split at each of the usual separators: the header shows which is right."""
-    if _is_workbook(path):
-        return _workbook_tables(path)
-    from charset_normalizer import from_path
-
-    text = str(from_path(path, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
-    return [csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True) for mark in ",;\t|"]
-
-
-def _workbook_tables(path: Path) -> list[SheetCells]:
-    from openpyxl import load_workbook
-
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(load_workbook(path, read_only=True, data_only=True)) as book,
-        ):
-            tables = []
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs state them wrongly.
-                tables.append([[_cell_text(cell.value, cell.number_format) for cell in row] for row in sheet.rows])
-    except Exception as error:  # Given damaged bytes, the reader raises nearly every built-in kind.
-        raise InputError(
-            f"{path.name} is damaged, locked or not an xlsx file. Save it again as xlsx or CSV."
-        ) from error
-    return [iter(rows) for rows in tables]
-
-
-def _cell_text(value: object, number_format: str | None) -> str:
-    if isinstance(value, int | float) and value == int(value):
-        # Excel keeps case 007 as the number 7, shown with three digits.
-        return str(int(value)).zfill(len(number_format) if number_format and set(number_format) == {"0"} else 0)
-    return "" if value is None else str(value)
-
-
-def _header(cells: list[str]) -> dict[str, int]:
-    """Where each of our columns is, if this row is the header. A column's own name beats another word for it."""
-    names = [re.sub(r"[\W_]", "", cell).casefold() for cell in cells]
-    columns = {column: names.index(name) for name, column in reversed(_COLUMNS.items()) if name in names}
-    return columns if "image" in columns and len(columns) > 1 else {}
-
-
-def _read_rows(
-    sheet: Sheet, rows: Iterator[tuple[int, list[str]]], columns: dict[str, int], width: int | None
-) -> Sheet:
-    for number, cells in rows:
-        values = {name: typed_text(cells[place].strip()) for name, place in columns.items() if place < len(cells)}
-        if not any(values.values()) or _header(cells):
-            continue
-        where = f"{sheet.name}, row {number}"
-        if width and any(cell.strip() for cell in cells[width:]):
+def _read(name: str, rows: list[CellRow], chosen: Mapping[str, Meaning], *, is_text: bool) -> Sheet:
+    start, columns = _header(rows, chosen)
+    if not is_header(columns):
+        return Sheet(name, columns, unused_because="has no header row with the column image and another (see --column)")
+    body = rows[start + 1 :]
+    chosen = {**_other_diagnoses(columns, body, chosen), **chosen}
+    columns = columns_of(rows[start].cells or [], chosen)
+    sheet = Sheet(name, list(columns))
+    for number, cells in body:
+        where = f"{name}, row {number}"
+        if cells is None:
+            sheet.failures.append(f'{where} opens a quotation (") and never closes it.')
+        elif _repeats_header(cells, columns, chosen):
+            columns = columns_of(cells, chosen)
+            sheet.columns += [column for column in columns if column not in sheet.columns]
+        elif is_text and any(cell.strip() for cell in cells[len(columns) :]):
             sheet.failures.append(f"{where} has more cells than the header. Put quotes around a value with a comma.")
-        elif not values.get("image"):
-            sheet.failures.append(f"{where} names no image.")
-        else:
-            sheet.rows.append(Row(number, values["image"], _details(values, where, sheet.failures)))
+        elif any(cell.strip() for cell in cells):
+            _add_row(sheet, number, zip(columns, cells, strict=False))
     return sheet
 
 
-def _details(values: dict[str, str], where: str, failures: list[str]) -> ImageDetails:
-    values = {name: value for name, value in values.items() if value.casefold() not in _MISSING}
-    grade = microns = None
-    if "cin_grade" in values and (grade := parse_grade(values["cin_grade"])) is None:
-        failures.append(f"{where}: “{values['cin_grade']}” is not a grade. Use one of {', '.join(Grade)} or LSIL.")
-    if typed := values.get("microns_per_pixel"):
-        try:
-            microns = Scale(float(re.sub(r"\s*[µμu]m(/px)?$", "", typed).replace(",", "."))).microns_per_pixel
-        except ValueError:
-            failures.append(f"{where}: “{typed}” is not a number of microns per pixel, such as 0.5.")
-        except InputError as error:
-            failures.append(f"{where}: {error}")
-    return ImageDetails(grade, values.get("case"), microns)
+def _other_diagnoses(columns: list[Column], body: list[CellRow], chosen: Mapping[str, Meaning]) -> dict[str, Meaning]:
+    """A column such as "Diagnosis" is the user's own if most of it is not CIN grades."""
+    for place, column in enumerate(columns):
+        is_chosen = heading_key(column.heading) in map(heading_key, chosen)
+        if column.meaning == Meaning.GRADE and may_hold_other_diagnoses(column.heading) and not is_chosen:
+            texts = [text for _, cells in body if (text := "".join((cells or [])[place : place + 1]).strip())]
+            if sum(parse_grade(text) is not None for text in texts) * 2 < len(texts):
+                return {each.heading: Meaning.OWN for each in columns if may_hold_other_diagnoses(each.heading)}
+    return {}
+
+
+def _repeats_header(cells: list[str], columns: list[Column], chosen: Mapping[str, Meaning]) -> bool:
+    # No file is named like a heading, so a row that names one needs no closer look.
+    if any(
+        each.meaning == Meaning.IMAGE and re.search(r"\d|\.\w", cell)
+        for each, cell in zip(columns, cells, strict=False)
+    ):
+        return False
+    again = columns_of(cells, chosen)
+    return is_header(again) and (is_header(again, least_known=2) or set(again) == set(columns))
+
+
+def _add_row(sheet: Sheet, number: int, cells: Iterable[tuple[Column, str]]) -> None:
+    where, image, details = f"{sheet.name}, row {number}", "", ImageDetails()
+    for column, cell in cells:
+        text = typed_text(cell.strip())
+        if column.meaning == Meaning.IMAGE:
+            image = text
+        elif column.meaning != Meaning.LEFT_OUT:
+            try:
+                details = _with_cell(details, column, text)
+            except InputError as error:
+                sheet.failures.append(f"{where}: {error}")
+    if image:
+        sheet.rows.append(Row(number, image, details))
+    else:
+        sheet.failures.append(f"{where} names no image.")
+
+
+def _with_cell(details: ImageDetails, column: Column, text: str) -> ImageDetails:
+    if not text or (column.meaning != Meaning.OWN and text.casefold() in _MISSING):
+        return details
+    if _FORMULA_ERROR.fullmatch(text):
+        raise InputError(f"{column.heading} holds the error {text}. Mend its formula.")
+    match column.meaning:
+        case Meaning.GRADE:
+            return replace(details, grade=_grade(text, column.heading))
+        case Meaning.CASE:
+            return replace(details, case=text)
+        case Meaning.MICRONS:
+            return replace(details, microns_per_pixel=_microns(text))
+        case _:
+            return replace(details, own_columns={**details.own_columns, column.heading: text})
+
+
+def _grade(text: str, heading: str) -> Grade:
+    is_cin_number = heading_key(heading) == "cin" and _BARE_NUMBER.fullmatch(text)
+    if grade := parse_grade(f"CIN {text}" if is_cin_number else text):
+        return grade
+    raise InputError(f"“{text}” is not a grade. Use one of {', '.join(Grade)} or LSIL.")
+
+
+def _microns(text: str) -> float | None:
+    try:
+        return Scale(float(re.sub(r"\s*[µμu]m(/px)?$", "", text).replace(",", "."))).microns_per_pixel
+    except ValueError as error:
+        raise InputError(f"“{text}” is not a number of microns per pixel, such as 0.5.") from error

@@ -15,10 +15,14 @@ from epith_core.workspace.home import Workspace
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
+def uploads_folder(workspace: Workspace) -> Path:
+    return workspace.home / "scratch" / "uploads"
+
+
 def upload_folder(workspace: Workspace, token: str) -> Path:
     if not re.fullmatch(r"[0-9a-f]{32}", token):
         raise InputError("This is not an upload's address. Reload the page.")
-    return workspace.home / "scratch" / "uploads" / token
+    return uploads_folder(workspace) / token
 
 
 def upload_target(workspace: Workspace, token: str, relative_path: str) -> Path:

@@ -17,12 +17,14 @@ from epith_core.networks.card import content_hash, read_card
 from epith_core.progress import Report
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
+from epith_core.workspace.exporting.manifest import Entry, Subject
+from epith_core.workspace.exporting.output_folder import OutputFolder
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.file_scale import SpotChecks
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry
 from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_prediction
-from epith_core.workspace.segmenting import Segmented, SegmentOptions, segment_file
+from epith_core.workspace.segmenting import Segmented, SegmentOptions, SegmentTask, segment_file
 
 RECEIPTS_FOLDER = ".epith-finished"
 EARLIER_RUN = "finished earlier"
@@ -44,23 +46,27 @@ def predict_on_cluster(
 
 
 def segment_on_cluster(
-    scheduler: str, stems: Sequence[tuple[Path, str]], options: SegmentOptions, report: Report
+    scheduler: str, wanted: Sequence[SegmentTask], options: SegmentOptions, report: Report
 ) -> tuple[list[Segmented], list[str]]:
     """The results and the failures. An image is skipped if a run with the same inputs wrote its mask."""
     read_card(options.model)  # A bad model is one error, not one for each image.
     files = {name: value.absolute() for name, value in vars(options).items() if isinstance(value, Path)}
     options = replace(options, **files)  # type: ignore[arg-type]
     contents = {name: content_hash(path) for name, path in files.items() if name != "out"}
-    recipe = repr((_release(), vars(options) | contents | {"out": None}))
+    recipe = repr((_release(), vars(options) | contents | {"out": None, "replace": None}))
     done: list[Segmented] = []
     failures: list[str] = []
     tasks = []
-    for path, stem in stems:
+    for path, stem, scene in wanted:
         if earlier := _finished_earlier(path.absolute(), stem, options, recipe):
             done.append(earlier)
         else:
-            tasks.append((path.name, partial(_segment, path.absolute(), stem, options, recipe)))
+            tasks.append((path.name, partial(_segment, path.absolute(), stem, scene, options, recipe)))
     done += _spread(scheduler, tasks, report, failures)
+    # Lines that workers add at the same moment can be lost on a network disk.
+    folder = OutputFolder(options.out, replace=options.replace)
+    for result in done:
+        folder.enter(result.entry)
     return done, failures
 
 
@@ -111,23 +117,24 @@ def _outline(home: Path, model: ModelEntry, image: Image) -> UnstoredPrediction:
         return outline_image(workspace, model, image)
 
 
-def _segment(path: Path, stem: str, options: SegmentOptions, recipe: str) -> Segmented:
+def _segment(path: Path, stem: str, scene: int | None, options: SegmentOptions, recipe: str) -> Segmented:
     """Segment one file and write its receipt, on the worker, so that it counts even if the command has stopped."""
     image_stamp = _stamp(path)
-    result = segment_file(path, stem, options, checks=SpotChecks())
+    result = segment_file(path, stem, options, checks=SpotChecks(), scene=scene)
     made_from = [recipe, image_stamp, _stamp(result.mask_file)]
-    text = json.dumps({"made_from": made_from, "mask": result.mask_file.name, "scale": asdict(result.scale)})
+    text = json.dumps({"made_from": made_from, "entry": asdict(result.entry), "scale": asdict(result.scale)})
     with replacing(_receipt(stem, options)) as receipt:
         receipt.write_text(text, encoding="ascii")
     return result
 
 
 def _finished_earlier(path: Path, stem: str, options: SegmentOptions, recipe: str) -> Segmented | None:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, KeyError):
         receipt = json.loads(_receipt(stem, options).read_bytes())
-        mask_file = options.out / receipt["mask"]
+        entry = Entry(**receipt["entry"] | {"subject": Subject(**receipt["entry"]["subject"])})
+        mask_file = options.out / entry.file
         if receipt["made_from"] == [recipe, _stamp(path), _stamp(mask_file)]:
-            return Segmented(path.name, mask_file, Scale(**receipt["scale"]), EARLIER_RUN)
+            return Segmented(entry.subject.image, mask_file, Scale(**receipt["scale"]), EARLIER_RUN, entry)
     return None
 
 

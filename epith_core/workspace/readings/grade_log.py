@@ -54,10 +54,7 @@ def save_note(workspace: Workspace, image_id: int, note: str, reviewer: str, *, 
 
 
 def add_imported_grade(session: Session, image: Image, grade: Grade, author: str) -> None:
-    """Importing the same sheet again must not bury the grades that reviewers have given since."""
-    imported = [entry.grade for entry in _history(session, image.id) if entry.imported]
-    if imported[-1:] != [grade]:
-        _add(session, image, GradeEntry(grade=grade, reviewer=author, imported=True))
+    _add(session, image, GradeEntry(grade=grade, reviewer=author, imported=True))
 
 
 def _add(session: Session, image: Image, entry: GradeEntry) -> None:

@@ -13,7 +13,6 @@ from epith_core.masks.mask import (
     UNKNOWN,
     apply_patch,
     blank_mask,
-    count_differences,
     count_flags,
     replacement,
 )
@@ -70,7 +69,7 @@ def truth_mask(workspace: Workspace, image: Image) -> Raster | None:
 
 
 def add_imported_version(session: Session, image: Image, mask: Raster, author: str) -> Version:
-    """Approve a mask from a file, unless some earlier import already gave these very pixels."""
+    """Approve a mask from a file."""
     if mask.size != image.mask_size:
         raise InputError(
             f"The mask is {mask.size.width} × {mask.size.height} px, "
@@ -78,10 +77,6 @@ def add_imported_version(session: Session, image: Image, mask: Raster, author: s
         )
     stored = blank_mask(image.mask_size, slide=image.is_slide)
     apply_patch(stored, replacement(stored, mask))
-    # Importing a folder again must not put its old masks on top of the corrections made since.
-    for earlier in session.scalars(select(Version).filter_by(image_id=image.id, origin="imported", changed_pixels=0)):
-        if count_differences(load_raster(session, earlier.raster_id), stored) == 0:
-            return earlier
     return add_version(session, image, stored, author, IMPORTED, changed_pixels=0)
 
 

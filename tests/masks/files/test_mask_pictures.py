@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 from epith_core.errors import InputError
 from epith_core.geometry import Size
 from epith_core.masks.files import class_pixels
-from epith_core.masks.files.classes import ClassRoles, Role
+from epith_core.masks.files.classes import ClassRoles, PaletteIndex, Role
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import open_mask, read_mask
 from epith_core.masks.mask import IGNORED
@@ -75,6 +75,8 @@ SAME_MASK = {
     "nearly-black.png": lambda: palette(SHAPE, (0, 0, 0), (1, 1, 1)),
     "nearly-black-on-white.png": lambda: palette(SHAPE, (255, 255, 255), (20, 0, 0)),
     "white-first.png": lambda: palette(~SHAPE, (255, 255, 255), (0, 0, 0)),
+    "imagej.png": lambda: palette(coloured(255), *((255 - level,) * 3 for level in range(256))),
+    "red-first.png": lambda: palette(~SHAPE, (200, 0, 0), (0, 0, 0)),
     "exif-6.png": turned,
 }
 
@@ -93,6 +95,36 @@ def test_a_blurred_or_badly_compressed_edge_is_cut_half_way(tmp_path, name, radi
     grey().filter(ImageFilter.GaussianBlur(radius)).save(tmp_path / name, quality=quality)
     halfway = np.asarray(Image.open(tmp_path / name)) >= 128
     assert np.array_equal(read_mask(tmp_path / name, GRID).read(), halfway)
+
+
+INVERTED_GREYS = np.tile(np.arange(255, -1, -1, dtype=np.uint16) * 257, (3, 1))
+WHITE_AND_RED = np.pad(np.array([[65535, 51400], [65535, 0], [65535, 0]], np.uint16), ((0, 0), (0, 254)))
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (SHAPE, {}),
+        (coloured(255), {"photometric": "miniswhite"}),
+        (coloured(255), {"photometric": "palette", "colormap": INVERTED_GREYS}),
+        (coloured(1), {"photometric": "palette", "colormap": WHITE_AND_RED}),
+        *((SHAPE.astype(kind), {"compression": "zlib"}) for kind in ("int64", "uint64", "float64")),
+    ],
+)
+def test_a_tiffs_stored_values_decide_however_they_are_shown(tmp_path, values, options):
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    assert np.array_equal(read_mask(tmp_path / "a.tif", GRID).read(), SHAPE)
+
+
+@pytest.mark.parametrize("size", [(239, 179), (481, 363), (359, 271)])
+def test_a_reduction_may_be_rounded_either_way(tmp_path, size):
+    grey().save(tmp_path / "a.png")
+    assert read_mask(tmp_path / "a.png", MaskGrid(Size(*size))).read().mean() == pytest.approx(SHAPE.mean(), abs=0.01)
+
+
+def test_a_palettes_index_does_not_compete_with_a_grey_value():
+    roles = ClassRoles().completed([["0", "1"], [PaletteIndex(0), PaletteIndex(15)]])
+    assert {roles.of(name) for name in ("1", "15")} == {Role.EPITHELIUM}
 
 
 def test_a_probability_picture_is_cut_at_one_half(tmp_path):
@@ -139,6 +171,7 @@ def test_a_class_one_pixel_wide_is_still_a_class_and_can_be_ignored(tmp_path):
         ("0 1 255 / 0 255", "", "", "1 255"),
         ("Tumor / Gland", "", "", "Tumor Gland"),
         ("Stroma", "", "", "Stroma"),
+        ("0 1 / Unclassified / Gland", "", "1 Unclassified Gland", ""),
         ("Epithelium Tumor", "", "", "Epithelium Tumor"),
         ("0 1 / 0 2 / 0 255", "2", "2 255", ""),
         ("0 1 255 / 0 255", "1", "1", ""),

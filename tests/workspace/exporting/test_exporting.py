@@ -16,6 +16,7 @@ from epith_core.store.images import ImageFilter
 from epith_core.workspace import jobs
 from epith_core.workspace.exporting.downloads import download_of, remove_dismissed
 from epith_core.workspace.exporting.job import queue_export
+from epith_core.workspace.exporting.manifest import MANIFEST_NAME
 from epith_core.workspace.exporting.request import ExportRequest, Format, Source
 from epith_core.workspace.images.library import delete_image, describe_image
 from epith_core.workspace.jobs.lanes import run_next
@@ -61,9 +62,12 @@ def test_export_then_import_gives_the_same_pixels(
 
 def test_by_default_a_picture_gets_a_png_and_a_slide_outlines(reviewed_slide, workspace, epith, tmp_path):
     add_picture(workspace, "a.png", with_truth=True), add_picture(workspace, "b.png", seed=1)
-    write_png(tmp_path / "out" / "ignore" / "a_mask.png", np.ones((240, 320), bool))
     assert "Left out for having no approved truth: 1." in epith("export", "masks", tmp_path / "out")
-    assert sorted(path.name for path in (tmp_path / "out").rglob("*.*")) == ["a_mask.png", "slide.geojson"]
+    assert sorted(path.name for path in (tmp_path / "out").rglob("*.*")) == [
+        "a_mask.png",
+        MANIFEST_NAME,
+        "slide.geojson",
+    ]
     assert np.array_equal(pixels_of(tmp_path / "out" / "a_mask.png"), tissue()[1] * 255)
 
 
@@ -72,7 +76,7 @@ def test_names_stay_text_stay_inside_and_never_collide(workspace, epith, tmp_pat
     for seed, name in enumerate(names):
         add_picture(workspace, name, width=40, height=30, seed=seed, with_truth=True, case="@x" if seed else "007")
     epith("export", "masks", tmp_path / "out")
-    stems = {path.name.removesuffix("_mask.png") for path in (tmp_path / "out").iterdir()}
+    stems = {path.name.removesuffix("_mask.png") for path in (tmp_path / "out").glob("*.png")}
     assert stems == {"a", "A-2", "_up", "_b__x_", "=SUM(1)", "côl 中 [1]"}
     epith("export", "metrics", tmp_path / "m.csv")
     assert (tmp_path / "m.csv").read_bytes().startswith(b"\xef\xbb\xbfimage,case,")
@@ -92,7 +96,7 @@ def test_a_filter_narrows_every_export(workspace, epith, tmp_path):
         add_picture(workspace, "a.png", width=40, height=30, seed=seed, with_truth=True, grade=grade)
     epith("export", "masks", tmp_path / "out", "--grade", "cin2")
     epith("export", "metrics", tmp_path / "m.csv", "--grade", "CIN2", "--status", "approved")
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a-2_mask.png"]
+    assert [path.name for path in (tmp_path / "out").glob("*.png")] == ["a-2_mask.png"]
     assert [row["cin_grade"] for row in rows_of(tmp_path / "m.csv")] == ["CIN2"]
 
 
@@ -161,6 +165,9 @@ def test_a_training_set_has_one_scale_whole_cases_and_a_slides_reviewed_regions(
     )
     assert np.array_equal(labels[0], np.minimum(reviewed_slide[401:700:2, 301:900:2], 2))
     assert [int(rows[0][side]) for side in ("left", "top", "width", "height")] == [1200, 1600, 2400, 1200]
+    epith("export", "masks", folder, "--format", "nnunet", "--mpp", 2, "--grade", "CIN3")
+    assert len(list(folder.glob("imagesT?/*"))) == 12
+    write_png(folder / "imagesTr" / "theirs_0000.png", tissue(9, 9)[0])
     with pytest.raises(InputError, match="already holds a training set"):
         epith("export", "masks", folder, "--format", "nnunet")
 
@@ -175,7 +182,7 @@ def test_a_job_makes_an_archive_without_the_image_that_has_moved(workspace, epit
     run_next(workspace, "files")
     path, _ = download_of(workspace, job.id)
     with zipfile.ZipFile(path) as archive:
-        assert (archive.namelist(), archive.testzip()) == (["kept_overlay.png"], None)
+        assert (archive.namelist(), archive.testzip()) == (["kept_overlay.png", MANIFEST_NAME], None)
     assert jobs.get_job(workspace, job.id).result["failures"][0].startswith("gone.png is no longer at")
     remove_dismissed(workspace)
     assert path.exists()

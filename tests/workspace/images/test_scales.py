@@ -26,9 +26,8 @@ from epith_core.workspace.images.scales import (
     queue_scale_checks,
     set_scale,
 )
-from epith_core.workspace.importing import importer
-from epith_core.workspace.importing.pairing import plan_import
-from epith_core.workspace.importing.preview import preview_import
+from epith_core.workspace.importing import planning
+from epith_core.workspace.importing.planning import Planner
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.jobs.lanes import has_work, run_next
 from epith_core.workspace.models import current_model, find_model
@@ -110,7 +109,7 @@ def test_an_estimate_that_was_put_off_is_made_before_anything_goes_by_it(
 def test_a_large_import_estimates_a_sample_and_a_job_does_the_rest(
     x40, workspace, epith, stored, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(importer, "ESTIMATED_AT_ONCE", 2)
+    monkeypatch.setattr(planning, "ESTIMATED_AT_ONCE", 2)
     for number in range(4):
         write_png(tmp_path / "in" / f"{number}.png", cv2.imread(x40 / "a.png", cv2.IMREAD_COLOR_RGB)[number:])
     epith("import", tmp_path / "in")
@@ -173,7 +172,7 @@ def test_a_scale_of_the_first_schema_that_its_file_does_not_state_turns_out_type
 
 def test_a_files_wrong_scale_can_be_replaced_brought_back_and_confirmed(x40, workspace, tmp_path):
     pixels = cv2.imread(x40 / "a.png", cv2.IMREAD_COLOR_RGB)
-    tifffile.imwrite(tmp_path / "a.tif", pixels, resolution=(5000, 5000), resolutionunit="centimeter")
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, resolution=(0.5, 0.5), metadata={"unit": "um"})
     ids = [add(workspace, tmp_path / "a.tif").id]
 
     def state():
@@ -190,13 +189,21 @@ def test_a_files_wrong_scale_can_be_replaced_brought_back_and_confirmed(x40, wor
     assert state() == (2, "metadata", False)
 
 
+@pytest.mark.parametrize(("tagged", "kept"), [(6.45, None), (X40, X40)])
+def test_the_tissue_vetoes_a_tag_that_is_a_sensors_pitch(x40, epith, stored, tmp_path, tagged, kept):
+    pixels = cv2.imread(x40 / "a.png", cv2.IMREAD_COLOR_RGB)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, resolution=(1e4 / tagged,) * 2, resolutionunit="centimeter")
+    assert ("is not used" in epith("import", tmp_path / "a.tif")) == (kept is None)
+    assert (stored()[0].microns_per_pixel, stored()[0].working_microns_per_pixel) == (kept, ABOUT_X40)
+
+
 def test_a_slide_without_a_scale_gets_the_mask_grid_of_its_estimate_as_the_preview_said(
     x40, workspace, epith, stored, tmp_path
 ):
     tile = imagecodecs.jpeg8_encode(cv2.imread(x40 / "a.png", cv2.IMREAD_COLOR_RGB)[:2048, :2048].copy())
     layout = {"shape": (10240, 10240, 3), "dtype": "uint8", "tile": (2048, 2048), "compression": "jpeg"}
     tifffile.imwrite(tmp_path / "slide.tif", iter([tile] * 25), **layout)
-    preview = preview_import(plan_import(workspace, ImportRequest((tmp_path / "slide.tif",))))
+    preview = Planner(workspace).plan(ImportRequest((tmp_path / "slide.tif",)), tmp_path).questions
     epith("import", tmp_path / "slide.tif", "--in-place")
     (slide,) = stored()
     assert preview.slides_without_scale == [f"slide.tif ({describe_scale(slide.scale)})"]

@@ -8,13 +8,15 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
+from roifile import ImagejRoi
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
 from epith_core.masks.files.classes import EVERY_CLASS, ClassRoles, Role
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import read_mask
-from epith_core.workspace.importing.sheets import SHEET_SUFFIXES, read_sheet
+from epith_core.workspace.importing.sheet_cells import SHEET_SUFFIXES
+from epith_core.workspace.importing.sheets import read_sheets
 
 ROUNDS = 60
 POINTS = [[1, 1], [30, 2.5], [25, 20], [3, 22], [1, 1]]
@@ -55,6 +57,15 @@ FILES = {
     f"{vertices('Coordinate')}</Annotation></ASAP_Annotations>".encode(),
     "aperio.xml": f'<Annotations><Annotation><Region Type="0">{vertices("Vertex")}</Region><Region Type="2" '
     'NegativeROA="1"><Vertex X="4" Y="4"/><Vertex X="9" Y="9"/></Region></Annotation></Annotations>'.encode(),
+    "palette.tif": picture("P", "TIFF"),
+    "a.roi": ImagejRoi.frompoints(POINTS).tobytes(),
+    "labelme.json": json.dumps(
+        {"shapes": [{"label": "a", "points": POINTS}], "imageWidth": 32, "imageHeight": 24}
+    ).encode(),
+    "coco.json": b'{"images":[{"id":1,"file_name":"a","width":32,"height":24}],"annotations":[{"image_id":1,'
+    b'"segmentation":{"size":[24,32],"counts":[8,60,700]}},{"image_id":1,"segmentation":[[1,1,9,1,9,9]]}]}',
+    "cvat.xml": b'<annotations><image name="a" width="32" height="24"><polygon label="a" points="1,1;9,1;9,9"/>'
+    b'<mask label="a" rle="1, 5" left="2" top="2" width="3" height="2"/></image></annotations>',
     "a.csv": b'image,cin_grade,case,microns_per_pixel\r\na.png,CIN 2,007,0.5\r\n"b,c",normal,8,1\r\n',
     "a.xlsx": workbook(),
 }
@@ -69,7 +80,10 @@ def damaged(content, chance):
 
 def read(path):
     if path.suffix in SHEET_SUFFIXES:
-        return read_sheet(path).rows
+        sheet = read_sheets(path)[0]
+        if sheet.unused_because:
+            raise InputError(f"{sheet.name} {sheet.unused_because}")
+        return sheet.rows
     return read_mask(path, MaskGrid(Size(32, 24)), ClassRoles({EVERY_CLASS: Role.EPITHELIUM})).chunks
 
 

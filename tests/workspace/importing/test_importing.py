@@ -10,37 +10,27 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image
+from sqlalchemy import update
 
 from epith_core.errors import InputError
+from epith_core.geometry import Size
+from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.files.opening import read_mask
 from epith_core.masks.mask import IGNORED, UNREVIEWED
+from epith_core.store.tables import Image as StoredImage
 from epith_core.store.tables import Job
 from epith_core.workspace import jobs
 from epith_core.workspace.importing.importer import Import
 from epith_core.workspace.importing.job import queue_import
 from epith_core.workspace.importing.places import allowed_path
+from epith_core.workspace.importing.plan import consent_to
+from epith_core.workspace.importing.planning import Planner
 from epith_core.workspace.importing.request import ImportRequest
 from epith_core.workspace.importing.sample import SAMPLE, Download
 from epith_core.workspace.importing.uploads import upload_folder, upload_target
 from epith_core.workspace.jobs.lanes import run_next
 from epith_core.workspace.readings.truth import truth_mask
 from tests.samples import tissue
-
-
-@pytest.fixture
-def lab(tmp_path):
-    """Writes a picture, and any masks of it, into a folder. Returns the mask."""
-    seeds = iter(range(1000))
-
-    def write(image, *masks):
-        pixels, band = tissue(64, 48, next(seeds))
-        for name, content in [(image, pixels), *((mask, band * np.uint8(255)) for mask in masks)]:
-            if name:
-                (write.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                Image.fromarray(content).save(write.folder / name)
-        return band
-
-    write.folder = tmp_path / "lab"
-    return write
 
 
 @pytest.mark.parametrize(
@@ -51,6 +41,7 @@ def lab(tmp_path):
         ("X.JPEG", "x-mask.PNG"),
         ("x.bmp", "x_anno.bmp"),
         ("x.png", "x_gt.tif"),
+        ("x.jpg", "x-labels.png"),
         ("x.png", "masks/x.png"),
         ("images/x.png", "Masks/x_mask.png"),
         ("x.1.png", "masks/x.1.png.tif"),
@@ -85,7 +76,8 @@ def test_one_bad_file_does_not_stop_the_batch_and_leaves_nothing(lab, epith, sto
         lab("cut.png", "cut_mask.png"),
         lab("good.png", "good_mask.png"),
         lab("odd.png"),
-        lab("two.png", "two_gt.png", "two_mask.png"),
+        lab("two.png", "two_gt.png"),
+        lab(None, "two_mask.png"),
     )
     (lab.folder / "cut.png").write_bytes((lab.folder / "cut.png").read_bytes()[:900])
     (lab.folder / "empty.jpg").touch()
@@ -96,11 +88,11 @@ def test_one_bad_file_does_not_stop_the_batch_and_leaves_nothing(lab, epith, sto
     ]
     causes = [
         "gone.png was not",
-        "two.png has several",
-        "cut.png is",
         "empty.jpg is empty",
+        "cut.png is",
         "odd_mask.png is 50 × 50",
         "a PDF",
+        "two.png has several",
     ]
     assert all(cause in line for cause, line in zip(causes, errors, strict=True))
     assert [each.name for each in stored()] == ["good.png", "odd.png", "two.png"]
@@ -121,7 +113,13 @@ def test_masks_and_labels_reach_images_imported_earlier(lab, epith, stored, trut
     (lab.folder / "sheet.csv").write_text("image;cin_grade;case\nA;cin 2;007\nb.jpg;HSIL;\nc;LSIL;9\n")
     epith("import", lab.folder / "first", "--case", "batch", "--magnification", 20)
     output = epith(
-        "import", lab.folder / "later", "--masks", lab.folder / "given", "--labels", lab.folder / "sheet.csv"
+        "import",
+        lab.folder / "later",
+        "--masks",
+        lab.folder / "given",
+        "--labels",
+        lab.folder / "sheet.csv",
+        "--replace",
     )
     assert [(each.grade, each.case, each.working_microns_per_pixel) for each in stored()] == [
         ("CIN2", "007", 0.5),
@@ -145,8 +143,8 @@ def test_a_sheet_in_the_folder_is_used_and_beats_the_batchs_values(lab, epith, s
     lab("images/a.png"), lab("images/b.png"), lab("images/c.png")
     (lab.folder / "index.csv").write_text("image,case,microns_per_pixel\na.png,1,0.25\nc,2,\nc.png,3,\n")
     output = epith("import", lab.folder, "--mpp", 2, "--case", "all", status=1)
-    assert [(each.case, each.microns_per_pixel) for each in stored()] == [("1", 0.25), ("all", 2), ("all", 2)]
-    assert "index.csv, row 4 and index.csv, row 3 disagree" in output
+    assert [(each.case, each.microns_per_pixel) for each in stored()] == [("1", 0.25), ("all", 2), (None, 2)]
+    assert "index.csv, row 3 (2) and index.csv, row 4 (3) disagree about the case" in output
 
 
 def test_masks_of_several_classes_wait_for_a_word(lab, epith, truths):
@@ -154,7 +152,7 @@ def test_masks_of_several_classes_wait_for_a_word(lab, epith, truths):
     lab("b.png"), lab("plain.png", "plain_mask.png")
     Image.fromarray(band + np.uint8(1)).save(lab.folder / "a_mask.png")
     Image.fromarray(band * np.uint8(1)).save(lab.folder / "b_mask.png")
-    assert "Class 2: not clear" in epith("import", lab.folder, "--dry-run")
+    assert "Class 2: not clear" in epith("import", lab.folder, "--dry-run", status=1)
     assert not truths()
     assert epith("import", lab.folder, status=1).count("which class is epithelium") == 2
     assert list(truths()) == ["plain.png"]
@@ -171,6 +169,31 @@ def test_a_slides_outlines_are_partial_unless_said_to_be_complete(slide, tmp_pat
     counts = np.bincount(truths()["slide.tiff"].ravel())
     assert (counts[1], counts[rest]) == (30_000, 3072 * 2048 - 30_000)
     assert ("stays unknown" in output) == (not options)
+
+
+def test_each_file_of_outlines_is_complete_or_not_by_itself(slide, lab, epith, truths, tmp_path):
+    lab("a.png")
+    for name in ("a", "slide"):
+        (lab.folder / f"{name}.geojson").write_text(shapely.to_geojson(shapely.box(0, 0, 40, 40)))
+    epith("import", slide, lab.folder, "--in-place")
+    assert [(truths()[name] == UNREVIEWED).any() for name in ("a.png", "slide.tiff")] == [False, True]
+    (lab.folder / "slide.geojson").write_text('{"type":"FeatureCollection","epith":{"complete":true},"features":[]}')
+    epith("import", lab.folder / "slide.geojson", "--replace")
+    assert not truths()["slide.tiff"].any()
+
+
+def test_a_turned_picture_keeps_qupaths_frame_even_if_stored_before_that_was_recorded(lab, epith, workspace, truths):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    band = lab(None, "a_mask.png")
+    Image.fromarray(tissue(64, 48)[0]).save(lab.folder / "a.jpg", exif=exif)
+    assert "taken as upright" in epith("import", lab.folder, "--dry-run")
+    epith("import", lab.folder, "--unturned-masks")
+    assert np.array_equal(truths()["a.jpg"], band[::-1, ::-1])
+    with workspace.database.write() as session:
+        session.execute(update(StoredImage).values(orientation=None))
+    epith("export", "masks", lab.folder / "out", "--format", "geojson")
+    assert np.array_equal(read_mask(lab.folder / "out" / "a.geojson", MaskGrid(Size(64, 48))).read(), band)
 
 
 def test_a_real_set_imports_with_its_ignored_areas_and_index(data, epith, stored, truths):
@@ -210,9 +233,10 @@ def test_only_allowed_folders_are_registered_in_place(lab, workspace, stored, mo
     monkeypatch.setenv("EPITH_SLIDE_FOLDERS", str(lab.folder / "open"))
     with pytest.raises(InputError, match="EPITH_SLIDE_FOLDERS"):
         allowed_path(lab.folder / "open" / ".." / "private")
-    outcome = Import(workspace, ImportRequest(on_server=(allowed_path(lab.folder / "open"),)), "reviewer-a").run()
+    plan = Planner(workspace).plan(ImportRequest(on_server=(allowed_path(lab.folder / "open"),)), lab.folder)
+    Import(workspace, "reviewer-a", consent_to(replacing=False)).run(plan)
     assert [(each.name, each.in_place) for each in stored()] == [("a.png", True)]
-    assert outcome.failures == ["link.png is a link to a place that Epith may not read."]
+    assert plan.remarks.failures == ["link.png is a link to a place that Epith may not read."]
 
 
 def test_a_download_is_kept_only_if_its_checksum_matches(lab, tmp_path, monkeypatch):

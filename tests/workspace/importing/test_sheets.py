@@ -4,7 +4,8 @@ import pytest
 from epith_core.errors import InputError
 from epith_core.grading.grades import Grade
 from epith_core.workspace.importing.grade_names import parse_grade
-from epith_core.workspace.importing.sheets import ImageDetails, read_sheet
+from epith_core.workspace.importing.sheet_columns import Meaning
+from epith_core.workspace.importing.sheets import ImageDetails, read_sheets
 
 PLAIN = "image,cin_grade,case,microns_per_pixel\ncôl.png,CIN1,007,0.5\nb,,Müller 2,\n"
 EXPECTED = [("côl.png", ImageDetails(Grade.CIN1, "007", 0.5)), ("b", ImageDetails(case="Müller 2"))]
@@ -23,9 +24,19 @@ SAVED = {
 }
 
 
-def details_of(path):
-    sheet = read_sheet(path)
-    return [(row.image, row.details) for row in sheet.rows], sheet.failures
+def details_of(path, chosen=None):
+    sheets = read_sheets(path, chosen)
+    rows = [(row.image, row.details) for sheet in sheets for row in sheet.rows]
+    return rows, [line for sheet in sheets for line in sheet.failures]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def details(text, chosen=None):
+        (tmp_path / "a.csv").write_text(text, "utf-8")
+        return details_of(tmp_path / "a.csv", chosen)
+
+    return details
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -45,7 +56,7 @@ def test_a_workbook_gives_the_same_details_from_whichever_sheet_has_them(tmp_pat
     book.save(tmp_path / "a.xlsx")
     details, failures = details_of(tmp_path / "a.xlsx")
     assert details == [*EXPECTED, ("12", ImageDetails(case="0034"))]
-    assert [line.split(":")[0] for line in failures] == ["a.xlsx, row 6"]
+    assert [line.split(":")[0] for line in failures] == ["a.xlsx, sheet Sheet1, row 6"]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +65,7 @@ def test_a_workbook_gives_the_same_details_from_whichever_sheet_has_them(tmp_pat
         (Grade.CIN1, "CIN1 | cin 1 | CIN-I | LSIL | LSIL (CIN 1)"),
         (Grade.CIN2, "CIN II | CINII | CIN 2 (HSIL) | CIN Ⅱ"),
         (Grade.CIN3, "HSIL (CIN 3) | HSIL/CIN III | cin_3"),
-        (Grade.HSIL, "HSIL | hsil"),
+        (Grade.HSIL, "HSIL | hsil | CIN2/3 | CIN II-III | HSIL (CIN 2 or 3)"),
         (Grade.NORMAL, "normal | Negative"),
         (Grade.UNGRADABLE, "Ungradable"),
         (None, "2 | CIN | CIN 4 | CIN I-II | CIN I/II | CIN 1-2 | CIN2+ | CIN 2? | LSIL (CIN 3) | HSIL CIN1 | SCC"),
@@ -78,8 +89,53 @@ def test_a_bad_cell_is_refused_with_its_row_and_the_rest_is_kept(tmp_path):
     assert all(line.startswith(f"a.csv, row {cause}") for line, cause in zip(failures, causes, strict=True))
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a.csv", "has no header row"), ("a.xlsx", "is damaged")])
-def test_a_file_that_is_no_label_sheet_is_refused(tmp_path, name, cause):
-    (tmp_path / name).write_text("one,two\n1,2\n")
-    with pytest.raises(InputError, match=f"{name} {cause}"):
-        read_sheet(tmp_path / name)
+def test_a_file_that_is_no_label_sheet_says_so(tmp_path):
+    for name in ("a.csv", "a.xlsx"):
+        (tmp_path / name).write_text("one,two\n1,2\n")
+    assert read_sheets(tmp_path / "a.csv")[0].unused_because.startswith("has no header row")
+    with pytest.raises(InputError, match=r"a\.xlsx is damaged"):
+        read_sheets(tmp_path / "a.xlsx")
+
+
+def test_every_visible_worksheet_counts_and_a_merged_cell_labels_all_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.sheet_state = "hidden"
+    for sheet, rows in (
+        (book.active, [["a", "old"]]),
+        (book.create_sheet("2025"), [["a", "P1"], ["b"]]),
+        (book.create_sheet("2026"), [["c", "#REF!"]]),
+    ):
+        for row in [["File name", "Case no."], *rows]:
+            sheet.append(row)
+    book["2025"].merge_cells("B2:B3")
+    book.active = 1
+    book.save(tmp_path / "a.xlsx")
+    details, failures = details_of(tmp_path / "a.xlsx")
+    assert [(image, each.case) for image, each in details] == [("a", "P1"), ("b", "P1"), ("c", None)]
+    assert failures == ["a.xlsx, sheet 2026, row 2: Case no. holds the error #REF!. Mend its formula."]
+    assert read_sheets(tmp_path / "a.xlsx")[0].unused_because == "is hidden"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Slide ID,Patient ID,Diagnosis,Pixel size (um),HPV\na,P1,CIN 2,0.25,16",
+        "File name,Case no.,CIN,µm/px,HPV\na,P1,2,0.25,16",
+        "image,case,grade,mpp,HPV\n\nmpp,HPV,grade,image,case\n0.25,16,CIN2,a,P1",
+    ],
+)
+def test_everyday_headings_are_understood_in_any_order_and_the_rest_are_the_users_own(read, text):
+    assert read(text) == ([("a", ImageDetails(Grade.CIN2, "P1", 0.25, {"HPV": "16"}))], [])
+
+
+def test_other_diagnoses_are_kept_as_they_are_and_the_user_can_say_what_a_column_means(read):
+    text = "Foto,Patient ID,Block,Diagnosis\na,P1,B7,Polyp"
+    details, _ = read(text, {"foto": Meaning.IMAGE, "Block": Meaning.CASE})
+    assert details == [("a", ImageDetails(case="B7", own_columns={"Patient ID": "P1", "Diagnosis": "Polyp"}))]
+
+
+@pytest.mark.parametrize("last_note", ["", '5"', '"two\nlines, with a comma"'])
+def test_an_unclosed_quotation_costs_only_its_own_row(read, last_note):
+    details, failures = read(f'image,case,note\na,P1,"open\nb,P2,\nc,P3,{last_note}\nd,P4,\n')
+    assert [image for image, _ in details] == ["b", "c", "d"]
+    assert failures == ['a.csv, row 2 opens a quotation (") and never closes it.']

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from epith_core.cli import epith
 from epith_core.errors import InputError
 from epith_core.paths import APP_ROOT
+from epith_core.workspace.exporting.manifest import MANIFEST_NAME, read_manifest
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.predictions.cluster import EARLIER_RUN
 from tests.samples import add_picture, tissue, write_png
@@ -64,6 +65,8 @@ def test_segmenting_gives_a_local_runs_masks_and_a_rerun_does_only_what_changed(
 
     assert on_cluster() == set()
     assert run("segment", *names, "--out", "local").exit_code == 0
+    assert set(read_manifest(tmp_path / "local")) == set(read_manifest(tmp_path / "spread"))
+    (tmp_path / "local" / MANIFEST_NAME).unlink()
     local = all_files(tmp_path / "local")
     assert len(set(local.values())) == 4
     assert local.items() < all_files(tmp_path / "spread").items()
