@@ -24,6 +24,7 @@ from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.measuring import Outlined, is_measured, outlined
 from epith_core.workspace.grading.measuring_job import queue_measuring
 from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces
+from epith_core.workspace.images.scales import estimate_missing
 from epith_core.workspace.review.judgements import Rule
 
 EXCLUDES_SEGMENT, EXCLUDES_PIECE, SELECTS = CLICKS = ("Excludes a segment", "Excludes a piece", "Selects a piece")
@@ -45,6 +46,7 @@ def measure_panel(image: Image, selected: Selection | None) -> Measured:
     if is_blind() and image.truth_version_id is None:
         st.info("While the prediction is hidden, only an approved outline can be measured.")
         return Measured([])
+    estimate_missing(workspace(), [image])
     subject = outlined(workspace(), image)
     if subject is None:
         st.info("There is nothing to measure until this image has a prediction or an approved outline.")
