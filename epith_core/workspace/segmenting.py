@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,17 +77,21 @@ def segment_tasks(paths: Sequence[Path], folder: OutputFolder) -> list[SegmentTa
         with suppress(EpithError):  # Segmenting the file says why.
             scenes = several_scenes(path)
         found += [(path, scene_name(path.name, each), each.number) for each in scenes] or [(path, path.name, None)]
-    wanted = [(safe_stem(stem_of(name)), partial(_is_about, path, scene)) for path, name, scene in found]
+    wanted = [(safe_stem(stem_of(name)), _test_for(path, scene)) for path, name, scene in found]
     stems = folder.stems_for(wanted)
     return [SegmentTask(path, stem, scene) for (path, _, scene), stem in zip(found, stems, strict=True)]
 
 
-def _is_about(path: Path, scene: int | None, subject: Subject) -> bool:
-    if subject.path_digest == _path_digest(path, scene):
-        return True
-    with suppress(EpithError):
-        return _image_file(path, scene).content_hash == subject.image_sha256
-    return False
+def _test_for(path: Path, scene: int | None) -> Callable[[Subject], bool]:
+    """Whether an earlier mask is of this image. The file is read only if it lies elsewhere than that mask's did."""
+
+    @cache
+    def image_hash() -> str | None:
+        with suppress(EpithError):
+            return _image_file(path, scene).content_hash
+        return None
+
+    return lambda subject: subject.path_digest == _path_digest(path, scene) or subject.image_sha256 == image_hash()
 
 
 def _path_digest(path: Path, scene: int | None) -> str:

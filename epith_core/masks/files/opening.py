@@ -67,7 +67,11 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{path.name} could not be read: {error.strerror}.") from error
     except MemoryError as error:
-        raise InputError(f"{path.name} needs more memory than is free. Export fewer objects or pixels.") from error
+        raise _too_large(path.name) from error
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} needs more memory than is free. Export fewer objects or pixels.")
 
 
 def read_mask(path: Path, grid: MaskGrid, roles: ClassRoles | None = None) -> Raster:
@@ -87,7 +91,10 @@ def draw_checked(file: MaskFile, grid: MaskGrid, roles: ClassRoles, complete: bo
         if len(left_out) == len(file.classes):
             raise InputError(f"{file.name} has only classes that are left out ({listed(left_out)}). See --epithelium.")
         notices.append(f"{file.name}: classes left out: {listed(left_out)}.")
-    return file.draw(grid, roles, complete), notices
+    try:
+        return file.draw(grid, roles, complete), notices
+    except MemoryError as error:
+        raise _too_large(file.name) from error
 
 
 def flagged(mask: Raster, file: MaskFile, grid: MaskGrid, flag: int, *, instead_of: int = 0) -> Raster:

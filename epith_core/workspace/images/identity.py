@@ -26,6 +26,8 @@ class ImageFile:
     stamp: str
     """The first file's `stamp_of` when it was hashed."""
     scene: Scene | None = None
+    scene_hashes: tuple[str, ...] = ()
+    """Of all the scenes in its file."""
 
     @property
     def scene_number(self) -> int | None:
@@ -43,11 +45,10 @@ def identify(path: Path, name: str | None = None) -> list[ImageFile]:
     if not scenes:
         return [ImageFile(name, paths, file_hash, stamp)]
     main = largest(scenes)
+    hashes = {main: file_hash} | {scene: _scene_hash(file_hash, scene) for scene in scenes if scene != main}
     return [
-        ImageFile(
-            scene_name(name, scene), paths, file_hash if scene == main else _scene_hash(file_hash, scene), stamp, scene
-        )
-        for scene in sorted(scenes, key=lambda scene: scene != main)
+        ImageFile(scene_name(name, scene), paths, image_hash, stamp, scene, tuple(hashes.values()))
+        for scene, image_hash in hashes.items()
     ]
 
 

@@ -208,7 +208,7 @@ def _take_in(workspace: Workspace, file: ImageFile, in_place: bool, progress: Pr
             raise InputError(f"{file.name} has changed since it was checked. Import it again.")
     originals.prepare_for_viewing(workspace, file, progress)
     if not in_place:
-        return originals.keep_original(workspace, file.paths, file.content_hash)
+        return originals.keep_original(workspace, file)
     record_check(workspace, file.content_hash, file.stamp, is_same=True)
     return str(path.resolve())
 

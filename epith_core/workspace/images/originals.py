@@ -2,7 +2,8 @@
 
 import math
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -23,20 +24,31 @@ from epith_core.workspace.images.in_place import is_unchanged
 _CHECKED_AT_A_GLANCE_BYTES = 32 * 1024**2
 
 
-def keep_original(workspace: Workspace, files: Sequence[Path], image_hash: str) -> str:
+def keep_original(workspace: Workspace, image: ImageFile) -> str:
     """Copy an image's file, and then its companions, into the workspace. Returns the first one's location."""
+    files, originals = image.paths, workspace.home / "originals"
     main, root = files[0], files[0].parent
     # A lone file needs no name of its own, which a disk might refuse; OpenSlide needs some suffixes.
     suffix = main.suffix.lower() if main.suffix.lower() in IMAGE_SUFFIXES else ""
     names = [file.relative_to(root) for file in files] if len(files) > 1 else [Path(f"image{suffix}")]
-    target = workspace.home / "originals" / image_hash
+    target = originals / image.content_hash
     with workspace.staging() as staging:
         for file, name in zip(files, names, strict=True):
             (staging / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, staging / "copy" / name)
+            _copy(file, staging / "copy" / name, [originals / each / name for each in image.scene_hashes])
         shutil.rmtree(target, ignore_errors=True)
         rename_durably(staging / "copy", target)
     return (target / names[0]).relative_to(workspace.home).as_posix()
+
+
+def _copy(source: Path, target: Path, kept_copies: Iterable[Path]) -> None:
+    """The scenes of one file share its bytes, where the disk can link files."""
+    for kept in kept_copies:
+        with suppress(OSError):
+            if kept.stat().st_size == source.stat().st_size:
+                target.hardlink_to(kept)
+                return
+    shutil.copyfile(source, target)
 
 
 def prepare_for_viewing(workspace: Workspace, file: ImageFile, progress: Progress) -> None:

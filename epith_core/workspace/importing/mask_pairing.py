@@ -16,12 +16,16 @@ from epith_core.masks.files.names import stem_of
 from epith_core.masks.files.opening import is_outlines, open_mask, open_outlines
 from epith_core.masks.files.writing import IGNORE_FOLDER, UNREVIEWED_FOLDER
 from epith_core.networks.card import content_hash
-from epith_core.workspace.exporting.manifest import Entry, Holds, read_manifest
+from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, read_manifest
 from epith_core.workspace.importing.finding import FileKind, Found, name_key
 from epith_core.workspace.importing.matching import ImageIndex, Match, Target
 from epith_core.workspace.importing.plan import Plan
 from epith_core.workspace.importing.request import ImportRequest
 
+_WORDS_FOR_EPITHELIUM = re.compile(
+    r"(?i)(.+?)([-_ .](epi[a-z]*|masks?|class(es)?|bin(ary)?|label+(s|ed)?|seg[a-z]*|outlines?|manual|ground|truth))+"
+)
+"""As in x-epithelium-mask.png. With any other word, such as nuclei, it may be a mask of something else."""
 _KEPT_BYTES = 100_000_000
 """Masks are opened once for their classes, and again to be drawn unless they fit in this much."""
 
@@ -66,7 +70,9 @@ class MaskPairing:
     def add(self, found: Found) -> None:
         with noting_failure(self._remarks.failures, found.path.name):
             entry = self._exported.entry_for(found.path)
-            if entry and entry.holds != Holds.TRAINING_SET:
+            if entry and entry.holds == Holds.OVERLAY:
+                self._leave_out([found.label], "it is an overlay that Epith drew")
+            elif entry and entry.holds != Holds.TRAINING_SET:
                 self._add_exported(found, entry)
             elif is_outlines(found.path):
                 self._add_outlines(found)
@@ -99,7 +105,10 @@ class MaskPairing:
                 f"{found.label} is a model's own prediction, so that model will score 1 on it."
             )
         if target is None:
-            reason = f"it was made of a file named {entry.subject.image} whose content no image here has"
+            reason = (
+                f"it was made of a file named {entry.subject.image} whose content no image here has. "
+                f"To pair by name instead, remove {MANIFEST_NAME}"
+            )
             return self._leave_out([found.label], reason)
         return self._claim(found, Match([target], is_beside=True), exported_as=entry.holds)
 
@@ -131,13 +140,12 @@ class MaskPairing:
 
     def _by_name(self, found: Found) -> Match:
         match = self._index.for_mask(found, found.keys)
-        if match.targets or match.elsewhere or found.by_ending:
+        if match.targets or match.elsewhere:
             return match
         stem = stem_of(found.path.name)
         if found.path.suffix.lower() in (".roi", ".zip") and re.fullmatch(r"(?i)roi(set)?|[\d-]{9,}", stem):
             return self._index.only_image_beside(found)
-        # As in x-epithelium.png. A number or a single letter after the name would be another picture's.
-        worded = re.fullmatch(r"(.+?)([-_ .][^\W\d_]{3,})+", stem)
+        worded = _WORDS_FOR_EPITHELIUM.fullmatch(stem)
         return self._index.for_mask(found, [name_key(worded[1])]) if worded else match
 
     def _claim(

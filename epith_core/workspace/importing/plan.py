@@ -148,7 +148,9 @@ class Tally:
             elif change.verdict == Verdict.CONFLICT:
                 self.counts["Replaced"] += 1
             else:
-                self.counts[{Aspect.TRUTH: "Masks", Aspect.FILE: "Files"}.get(change.aspect, "Details")] += 1
+                self.counts[
+                    {Aspect.TRUTH: "Masks", Aspect.FILE: "Files copied or found again"}.get(change.aspect, "Details")
+                ] += 1
 
     def __str__(self) -> str:
         always = ["Images added", "Already there", "Masks"]

@@ -27,7 +27,12 @@ _NUMBERED = "(id|no|nr|num|number|code)?"
 _MICRONS = "([uμ]m|microns?|micromet(er|re)s?)"
 _MAY_BE_GRADES = "(histolog(y|ic|ical)|patholog(y|ic|ical)|final)?(diagnosis|dx)|histology|pathology|label|class"
 _HEADINGS = {
-    Meaning.IMAGE: ["image", "(image|picture|photo|slide)?(file)?(name|path)?", f"(image|slide|picture){_NUMBERED}"],
+    Meaning.IMAGE: [
+        "image",
+        "(image|picture|photo|slide)?file(name|path)?",
+        f"(image|picture|photo|slide)(name|path|{_NUMBERED})",
+        "path|name",
+    ],
     Meaning.CASE: ["case", f"case{_NUMBERED}", f"(patient|subject){_NUMBERED}", f"accession{_NUMBERED}"],
     Meaning.GRADE: ["cingrade", "cin|grade", _MAY_BE_GRADES],
     Meaning.MICRONS: [

@@ -92,9 +92,9 @@ def test_masks_alone_find_their_own_among_namesakes(lab, epith, areas):
 
 def test_a_file_of_flat_colours_is_never_an_image_but_blank_glass_is(lab, epith, stored, truths):
     band = lab("x.jpg", "x-epithelium.png")
-    lab(None, "stray.png")
+    lab(None, "x-nuclei.png")
     Image.new("RGB", (9, 9), "white").save(lab.folder / "glass.png")
-    assert "stray.png was left out: its few flat colours" in epith("import", lab.folder)
+    assert "x-nuclei.png was left out: its few flat colours" in epith("import", lab.folder)
     assert [image.name for image in stored()] == ["glass.png", "x.jpg"]
     assert np.array_equal(truths()["x.jpg"], band)
 
@@ -112,6 +112,9 @@ def test_each_scene_is_an_image_with_the_files_row_and_the_mask_of_its_size(lab,
     assert all(
         np.array_equal(open_source(workspace, i).read(i.size.box), s) for i, s in zip(stored(), scenes, strict=True)
     )
+    assert (workspace.home / stored()[0].location).samefile(workspace.home / stored()[1].location)
+    delete_image(workspace, stored()[0].id)
+    assert open_source(workspace, stored()[0]).size == (90, 50)
     out = lab.folder.with_name("out")
     epith("segment", lab.folder / "two.ome.tif", "--out", out, "--mpp", 1)
     assert [Image.open(path).size for path in sorted(out.glob("*.png"))] == [(64, 48), (90, 50)]

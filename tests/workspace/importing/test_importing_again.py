@@ -73,7 +73,7 @@ def test_a_mask_that_comes_alone_keeps_the_ignored_areas(lab, epith, truths):
 def test_importing_without_in_place_makes_the_copy(lab, epith, stored, workspace):
     lab("a.png")
     epith("import", lab.folder, "--in-place")
-    assert "Files: 1." in epith("import", lab.folder)
+    assert "Files copied or found again: 1." in epith("import", lab.folder)
     shutil.rmtree(lab.folder)
     assert open_source(workspace, stored()[0]).size == (64, 48)
 

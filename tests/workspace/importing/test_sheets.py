@@ -120,12 +120,17 @@ def test_every_visible_worksheet_counts_and_a_merged_cell_labels_all_its_rows(tm
     "text",
     [
         "Slide ID,Patient ID,Diagnosis,Pixel size (um),HPV\na,P1,CIN 2,0.25,16",
+        "Slide ID,Case,Histology,Resolution (µm/px),HPV\na,P1,CIN II,0.25,16",
         "File name,Case no.,CIN,µm/px,HPV\na,P1,2,0.25,16",
         "image,case,grade,mpp,HPV\n\nmpp,HPV,grade,image,case\n0.25,16,CIN2,a,P1",
     ],
 )
 def test_everyday_headings_are_understood_in_any_order_and_the_rest_are_the_users_own(read, text):
     assert read(text) == ([("a", ImageDetails(Grade.CIN2, "P1", 0.25, {"HPV": "16"}))], [])
+
+
+def test_a_persons_name_is_not_taken_for_the_images(read):
+    assert read("Name,Slide ID\nJones,a")[0] == [("a", ImageDetails(own_columns={"Name": "Jones"}))]
 
 
 def test_other_diagnoses_are_kept_as_they_are_and_the_user_can_say_what_a_column_means(read):
