@@ -99,7 +99,7 @@ def on_one_scale(examples: Sequence[Example]) -> tuple[tuple[Grade, ...], list[E
     counts = Counter(example.grade for example in examples)
     if counts[Grade.HSIL] <= counts[Grade.CIN2] + counts[Grade.CIN3]:
         return FOUR_TIERS, [example for example in examples if example.grade in FOUR_TIERS]
-    gradable = [example for example in examples if example.grade != Grade.UNGRADABLE]
+    gradable = [example for example in examples if example.grade in (*FOUR_TIERS, Grade.HSIL)]
     return THREE_TIERS, [each if each.grade in THREE_TIERS else replace(each, grade=Grade.HSIL) for each in gradable]
 
 

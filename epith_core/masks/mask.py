@@ -1,13 +1,16 @@
 """What a mask's pixels mean, and the patch: the one way in which a draft changes.
 
-A mask is a `Raster` whose pixels hold four flags. A predicted mask uses only EPITHELIUM, so it reads as 0 and 1.
-A patch is a `Raster` of the same size whose pixels say which flags to clear and then to set; 0 changes nothing.
+A mask is a `Raster` whose pixels hold four flags in their low bits, and the code of a label in their high bits. Only
+epithelium has a label. A patch is a `Raster` of the same size whose pixels each name an `operation`; 0 changes nothing.
 """
+
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Size
+from epith_core.masks.labels import LABEL_BY_CODE, Label
 from epith_core.masks.raster import Bytes2D, ChunkKey, Raster
 
 EPITHELIUM = 1
@@ -17,7 +20,22 @@ UNREVIEWED = 4
 PAINTED = 8
 """A person decided this very pixel, so no automatic tool may overrule it."""
 UNKNOWN = IGNORED | UNREVIEWED
-ALL_FLAGS = EPITHELIUM | UNKNOWN | PAINTED
+LABEL_SHIFT = 4
+LABEL = 0xF << LABEL_SHIFT
+OUTLINE = EPITHELIUM | PAINTED | LABEL
+"""All that a pixel says of the tissue, apart from whether it is known."""
+ALL_FLAGS = OUTLINE | UNKNOWN
+
+
+def _operations() -> list[tuple[int, int]]:
+    """The bits to clear, and then to set: any change of flags, and those that replace the label too."""
+    of_flags = [(clear, set_) for clear in range(16) for set_ in range(16) if set_ & ~clear == 0]
+    pixels = [pixel for pixel in range(len(LABEL_BY_CODE) << LABEL_SHIFT) if pixel & EPITHELIUM or not pixel & LABEL]
+    return of_flags + sorted({(clear, pixel & clear) for clear in (LABEL, OUTLINE, ALL_FLAGS) for pixel in pixels})
+
+
+_OPERATIONS = {bits: value for value, bits in enumerate(_operations())}
+_CLEARED, _SET = np.array(list(_OPERATIONS), np.uint8).T
 
 
 def is_epithelium(pixels: Bytes2D) -> NDArray[np.bool_]:
@@ -29,20 +47,40 @@ def is_known(pixels: Bytes2D) -> NDArray[np.bool_]:
     return (pixels & UNKNOWN) == 0  # type: ignore[no-any-return]
 
 
+def label_bits(label: Label | None) -> int:
+    return label.code << LABEL_SHIFT if label else 0
+
+
+def label_codes(pixels: Bytes2D) -> Bytes2D:
+    """Each pixel's place in `LABEL_BY_CODE`."""
+    return pixels >> np.uint8(LABEL_SHIFT)
+
+
 def blank_mask(size: Size, *, slide: bool) -> Raster:
     return Raster(size, UNREVIEWED if slide else 0)
 
 
 def operation(*, clear: int = 0, set_: int = 0) -> int:
     """The patch value that clears some flags and then sets some."""
-    return clear << 4 | set_
+    return _OPERATIONS[clear | set_, set_]
+
+
+def replacing(wanted: Bytes2D, flags: int) -> Bytes2D:
+    """The patch values that make those flags equal to `wanted`'s."""
+    return np.array([_OPERATIONS.get((flags, pixel & flags), 0) for pixel in range(256)], np.uint8).take(wanted)
+
+
+def patched(pixels: Bytes2D, operations: Bytes2D) -> Bytes2D:
+    """The pixels after those patch values. What is not epithelium then has no label."""
+    after: Bytes2D = pixels & ~_CLEARED.take(operations) | _SET.take(operations)
+    return after & ((after & np.uint8(EPITHELIUM)) * np.uint8(LABEL) | np.uint8(ALL_FLAGS ^ LABEL))
 
 
 def replacement(current: Raster, wanted: Raster, flags: int = ALL_FLAGS) -> Raster:
     """The patch that makes those flags of `current` equal to `wanted`'s."""
     patch = Raster(current.size)
     for key in keys_of(current, wanted, flags=flags):
-        patch.set_chunk(key, wanted.chunk(key) & np.uint8(flags) | np.uint8(operation(clear=flags)))
+        patch.set_chunk(key, replacing(wanted.chunk(key), flags))
     return patch
 
 
@@ -57,8 +95,8 @@ def apply_patch(mask: Raster, patch: Raster) -> dict[ChunkKey, bytes | None]:
     """Change `mask` in place. Returns the chunks that changed, as they were; None stands for an absent one."""
     previous: dict[ChunkKey, bytes | None] = {}
     for key in patch.chunks:
-        before, operations = mask.chunk(key), patch.chunk(key)
-        after = before & ~(operations >> np.uint8(4)) | operations & np.uint8(ALL_FLAGS)
+        before = mask.chunk(key)
+        after = patched(before, patch.chunk(key))
         if not np.array_equal(before, after):
             previous[key] = mask.chunks.get(key)
             mask.set_chunk(key, after)
@@ -72,7 +110,19 @@ def count_flags(mask: Raster, flags: int, equal_to: int) -> int:
     return int(stored) + (absent if mask.fill & flags == equal_to else 0)
 
 
-def count_differences(first: Raster, second: Raster, flags: int = EPITHELIUM | UNKNOWN) -> int:
+def label_areas(mask: Raster) -> dict[Label | None, int]:
+    """The mask pixels of known epithelium with each label that it has. None stands for epithelium without one."""
+    chunks = Counter((packed, mask.chunk_box(key).size) for key, packed in mask.chunks.items())  # Many are alike.
+    counts = np.zeros(256, np.int64)
+    for (packed, size), times in chunks.items():
+        counts += times * np.bincount(Raster(size, chunks={(0, 0): packed}).chunk((0, 0)).ravel(), minlength=256)
+    counts[mask.fill] += mask.size.area - counts.sum()
+    known = {label: label_bits(label) | EPITHELIUM for label in LABEL_BY_CODE}
+    areas = {label: int(counts[pixel] + counts[pixel | PAINTED]) for label, pixel in known.items()}
+    return {label: area for label, area in areas.items() if area}
+
+
+def count_differences(first: Raster, second: Raster, flags: int = EPITHELIUM | UNKNOWN | LABEL) -> int:
     keys = keys_of(first, second)
     if first.fill == second.fill:
         keys = [key for key in keys if first.chunks.get(key) != second.chunks.get(key)]

@@ -7,7 +7,8 @@ import numpy as np
 
 from epith_core.geometry import Box
 from epith_core.masks.chunkwise import combine
-from epith_core.masks.mask import EPITHELIUM, IGNORED, PAINTED, UNREVIEWED, operation
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import EPITHELIUM, IGNORED, LABEL, PAINTED, UNREVIEWED, label_bits, operation
 from epith_core.masks.raster import Raster
 
 ADD = operation(set_=EPITHELIUM | PAINTED)
@@ -16,6 +17,11 @@ IGNORE = operation(set_=IGNORED)
 STOP_IGNORING = operation(clear=IGNORED)
 MARK_REVIEWED = operation(clear=UNREVIEWED)
 MARK_UNREVIEWED = operation(set_=UNREVIEWED)
+
+
+def labelling(label: Label | None) -> int:
+    """Gives epithelium that label, or takes its label away. Other pixels stay as they are."""
+    return operation(clear=LABEL, set_=label_bits(label))
 
 
 def bounds(patch: Raster) -> Box:

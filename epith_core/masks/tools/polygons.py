@@ -8,12 +8,10 @@ import shapely
 from numpy.typing import NDArray
 
 from epith_core.masks.chunkwise import combine
-from epith_core.masks.mask import EPITHELIUM, PAINTED, apply_patch, operation
+from epith_core.masks.mask import OUTLINE, apply_patch, replacing
 from epith_core.masks.outlines import to_raster
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools.operations import ADD, ERASE
-
-_FLAGS = EPITHELIUM | PAINTED
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,7 @@ def redraw(original: Raster, before: Sequence[DrawnPolygon], after: Sequence[Dra
     for key, packed in original.chunks.items():
         if old.chunks.get(key) is packed is new.chunks.get(key):
             del old.chunks[key], new.chunks[key]
-    reset = np.uint8(operation(clear=_FLAGS))
-    return combine(lambda was, wanted: (was != wanted) * (wanted & _FLAGS | reset), old, new)
+    return combine(lambda was, wanted: (was != wanted) * replacing(wanted, OUTLINE), old, new)
 
 
 def _drawn_on(original: Raster, polygons: Sequence[DrawnPolygon]) -> Raster:

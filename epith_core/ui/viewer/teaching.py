@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epith_core.masks.mask import EPITHELIUM
+from epith_core.masks.mask import EPITHELIUM, patched
 from epith_core.ui.viewer.overlays import CLEAR, Overlay, Window, inner
 from epith_core.workspace.review.scene import Scene
 
@@ -19,7 +19,7 @@ def taught_layer(scene: Scene, window: Window, *, near_only: bool, carry: bool) 
     if teaching.is_empty:
         return None
     before, operations = window.read(found.before) & EPITHELIUM, window.read(found.patch)
-    after = (before & ~(operations >> 4) | operations) & EPITHELIUM
+    after = patched(np.asarray(before, np.uint8), operations) & EPITHELIUM
     values = inner((before ^ after) << before)
     values[window.edge(np.asarray(after, np.uint8))] = 3
     marks = inner(window.read(found.marks))

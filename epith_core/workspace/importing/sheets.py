@@ -7,10 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from epith_core.errors import InputError
-from epith_core.grading.grades import Grade
+from epith_core.grading.grades import Grade, parse_grade
 from epith_core.scale import Scale
 from epith_core.workspace.exporting.spreadsheet import typed_text
-from epith_core.workspace.importing.grade_names import parse_grade
 from epith_core.workspace.importing.sheet_cells import WORKBOOK_SUFFIXES, CellRow, text_lines, text_rows, worksheets
 from epith_core.workspace.importing.sheet_columns import (
     Column,

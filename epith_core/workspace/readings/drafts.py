@@ -17,7 +17,7 @@ from epith_core.masks.mask import (
     ALL_FLAGS,
     EPITHELIUM,
     IGNORED,
-    PAINTED,
+    OUTLINE,
     apply_patch,
     blank_mask,
     count_differences,
@@ -99,7 +99,7 @@ class Desk:
 
         The ignored and reviewed areas stay.
         """
-        return self._restart(mask, origin, EPITHELIUM | PAINTED, tool)
+        return self._restart(mask, origin, OUTLINE, tool)
 
     def restore(self, version_id: int) -> DraftState:
         """Make the draft equal to an approved version, as one undoable edit."""

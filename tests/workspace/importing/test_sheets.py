@@ -2,8 +2,7 @@ import openpyxl
 import pytest
 
 from epith_core.errors import InputError
-from epith_core.grading.grades import Grade
-from epith_core.workspace.importing.grade_names import parse_grade
+from epith_core.grading.grades import Grade, parse_grade
 from epith_core.workspace.importing.sheet_columns import Meaning
 from epith_core.workspace.importing.sheets import ImageDetails, read_sheets
 
@@ -68,7 +67,9 @@ def test_a_workbook_gives_the_same_details_from_whichever_sheet_has_them(tmp_pat
         (Grade.HSIL, "HSIL | hsil | CIN2/3 | CIN II-III | HSIL (CIN 2 or 3)"),
         (Grade.NORMAL, "normal | Negative"),
         (Grade.UNGRADABLE, "Ungradable"),
-        (None, "2 | CIN | CIN 4 | CIN I-II | CIN I/II | CIN 1-2 | CIN2+ | CIN 2? | LSIL (CIN 3) | HSIL CIN1 | SCC"),
+        (Grade.AIS, "AIS | Adenocarcinoma in situ"),
+        (Grade.CARCINOMA, "carcinoma | SCC | Invasive squamous cell carcinoma | Adenocarcinoma"),
+        (None, "2 | CIN | CIN 4 | CIN I-II | CIN I/II | CIN 1-2 | CIN2+ | CIN 2? | LSIL (CIN 3) | HSIL CIN1 | gland"),
     ],
 )
 def test_a_grade_is_read_however_it_is_spelled_and_never_guessed(grade, spellings):
