@@ -16,8 +16,8 @@ from epith_core.masks.files.classes import UNCLASSIFIED
 from epith_core.masks.files.drawing import Drawing, Frame
 from epith_core.masks.files.shapes import area_within, ellipse, rectangle
 
-_NUMBERING = re.compile(r"^[\d-]+$|-\d+$")
-"""ImageJ names a selection by its place (0123-0456), and numbers a repeated name (gland-1)."""
+_NUMBERING = re.compile(r"^(F?[\d-]+|[\da-f]{8}(-[\da-f]+){4})$|-\d+$")
+"""ImageJ names a selection by its place (0123-0456), and numbers a repeated name (gland-1). Scripts give a UUID."""
 _BYTES_A_VERTEX = 12
 
 logging.getLogger("roifile").setLevel(logging.CRITICAL)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from epith_core.errors import InputError
@@ -109,10 +109,12 @@ def _read(name: str, rows: list[CellRow], chosen: Mapping[str, Meaning], *, is_t
 
 def _other_diagnoses(columns: list[Column], body: list[CellRow], chosen: Mapping[str, Meaning]) -> dict[str, Meaning]:
     """A column such as "Diagnosis" is the user's own if most of it is not CIN grades."""
+    first_table = list(takewhile(lambda row: not _repeats_header(row.cells or [], columns, chosen), body))
     for place, column in enumerate(columns):
         is_chosen = heading_key(column.heading) in map(heading_key, chosen)
         if column.meaning == Meaning.GRADE and may_hold_other_diagnoses(column.heading) and not is_chosen:
-            texts = [text for _, cells in body if (text := "".join((cells or [])[place : place + 1]).strip())]
+            cells = ("".join((row.cells or [])[place : place + 1]).strip() for row in first_table)
+            texts = [text for text in cells if text.casefold() not in _MISSING]
             if sum(parse_grade(text) is not None for text in texts) * 2 < len(texts):
                 return {each.heading: Meaning.OWN for each in columns if may_hold_other_diagnoses(each.heading)}
     return {}

@@ -115,6 +115,11 @@ def test_strokes_that_do_not_come_round_are_lines(saved, strokes):
         read_mask(saved(*imagescope(*strokes)), GRID)
 
 
+def test_selections_that_nobody_named_are_one_class(tmp_path):
+    roiwrite(tmp_path / "RoiSet.zip", [ImagejRoi.frompoints(np.add(CORNERS, shift)) for shift in (0, 20)])
+    assert read_mask(tmp_path / "RoiSet.zip", GRID).read().sum() == 400
+
+
 def test_a_roi_set_keeps_holes_and_counts_its_lines(tmp_path):
     path = [0, 10, 5, 1, 30, 5, 1, 30, 15, 1, 10, 15, 4, 0, 12, 7, 1, 14, 7, 1, 14, 9, 1, 12, 9, 4]
     ring = roi(ROI_TYPE.RECT, multi_coordinates=np.array(path, np.float32), shape_roi_size=len(path), name="gland")

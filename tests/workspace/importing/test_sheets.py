@@ -140,6 +140,11 @@ def test_other_diagnoses_are_kept_as_they_are_and_the_user_can_say_what_a_column
     assert details == [("a", ImageDetails(case="B7", own_columns={"Patient ID": "P1", "Diagnosis": "Polyp"}))]
 
 
+def test_neither_gaps_nor_a_second_header_make_grades_look_like_other_diagnoses(read):
+    details, _ = read("Slide,Diagnosis\na,CIN 2\nb,n/a\nc,n/a\nSlide,Case\nd,P1\ne,P2")
+    assert details[0] == ("a", ImageDetails(Grade.CIN2))
+
+
 @pytest.mark.parametrize("last_note", ["", '5"', '"two\nlines, with a comma"'])
 def test_an_unclosed_quotation_costs_only_its_own_row(read, last_note):
     details, failures = read(f'image,case,note\na,P1,"open\nb,P2,\nc,P3,{last_note}\nd,P4,\n')
