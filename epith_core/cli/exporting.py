@@ -55,8 +55,8 @@ def metrics(file: Path, replace: bool, wanted: "ImageFilter") -> None:
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["png", "geojson", "overlay", "nnunet"]),
-    help="By default, png for a picture and geojson for a slide.",
+    type=click.Choice(["png", "labels", "geojson", "overlay", "nnunet"]),
+    help="By default, png for a picture and geojson for a slide. labels is a png with a value for each label.",
 )
 @click.option(
     "--source",

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from epith_core.masks.labels import Label
 
@@ -25,6 +26,7 @@ _TWO_OR_THREE = re.compile(r"(hsil\W*)?cin\W*(2|ii)\s*([/\-–—]|or)\s*(cin\W*
 _CIN = re.compile(r"(?P<before>[lh]sil)?cin(grade)?(?P<number>[123]|i{1,3})(?P<after>[lh]sil)?")
 
 
+@lru_cache(maxsize=4096)
 def parse_label(text: str) -> Label | None:
     """The label that a text names. None if in doubt: a bare number, a range such as CIN 1-2, or LSIL with CIN 3."""
     plain = unicodedata.normalize("NFKC", text).casefold().replace("_", " ").strip()

@@ -33,6 +33,10 @@ class Label(StrEnum):
         return Label.GLANDULAR if self in (Label.GLANDULAR, Label.AIS) else Label.SQUAMOUS
 
     @property
+    def is_grade(self) -> bool:
+        return self not in (Label.SQUAMOUS, Label.GLANDULAR, Label.METAPLASIA)
+
+    @property
     def colour(self) -> Colour:
         return _COLOURS[self]
 
@@ -43,6 +47,7 @@ class Label(StrEnum):
 
 LABEL_BY_CODE: tuple[Label | None, ...] = (None, *Label)
 
+UNLABELLED_COLOUR = (0, 180, 80)
 # They differ in lightness too, so that every pair stays apart with each kind of colour blindness.
 _COLOURS = {
     Label.SQUAMOUS: (62, 182, 253),

@@ -14,7 +14,8 @@ from epith_core.masks.files.class_pixels import ClassPixels, Codes
 from epith_core.masks.files.class_values import Histogram, histogram, name_values
 from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, PaletteIndex, Role
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.mask import EPITHELIUM, IGNORED
+from epith_core.masks.files.label_values import classes_of
+from epith_core.masks.mask import EPITHELIUM, IGNORED, label_bits
 from epith_core.masks.raster import CHUNK_SIDE, Raster
 
 _FLAGS = {Role.EPITHELIUM: EPITHELIUM, Role.IGNORED: IGNORED, Role.LEFT_OUT: IGNORED}
@@ -61,7 +62,9 @@ class ClassPicture:
 
     def _draw_unturned(self, grid: MaskGrid, roles: ClassRoles) -> Raster:
         factor = self._reduction(grid)
-        flags = np.array([_FLAGS.get(roles.of(name), 0) for name in self._names], np.uint8)
+        flags = np.array(
+            [_FLAGS.get(roles.of(name), 0) | label_bits(roles.label_of(name)) for name in self._names], np.uint8
+        )
         columns, rows = (
             np.minimum((np.arange(cells) * grid.downsample + grid.downsample // 2) // factor, side - 1)
             for cells, side in zip(grid.size, self.size, strict=True)
@@ -83,10 +86,13 @@ class ClassPicture:
 
     def _name_codes(self, found: Histogram) -> list[str] | None:
         palette = self._pixels.palette
+        levels = self._pixels.levels(found.codes) if palette is None else palette[found.codes].astype(np.float64)
+        if own := classes_of(levels):
+            return own
         if palette is None:
-            return name_values(self._pixels.levels(found.codes), found, self._pixels.is_lossy)
+            return name_values(levels, found, self._pixels.is_lossy)
         # An optimiser stores black and white, or a soft edge, under any indices. Otherwise they are the classes.
-        by_look = name_values(palette[found.codes].astype(np.float64), found, False)
+        by_look = name_values(levels, found, False)
         if by_look is None:
             return None
         if set(by_look) == {BLACK, WHITE} or np.unique(palette.sum(axis=1)).tolist() == [0, 3 * 255]:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from epith_core.errors import InputError
+from epith_core.masks.label_names import parse_label
+from epith_core.masks.labels import Label
 
 EPITHELIUM_CLASS, IGNORED_CLASS, REVIEWED_CLASS = "Epithelium", "Ignore*", "Reviewed*"
 UNCLASSIFIED = "Unclassified"
@@ -37,21 +39,31 @@ _USUAL_ROLES = {
     **dict.fromkeys(["region*", "roi", "tissue"], Role.LEFT_OUT),
 }
 _PLAIN = {WHITE, EPITHELIUM_CLASS.casefold(), UNCLASSIFIED.casefold(), "layer 1"}
-_NEVER_ASSUMED = {"stroma", "necrosis", "immune cells", "negative", "other"}
+NOT_EPITHELIUM = {"stroma", "necrosis", "immune cells", "other"}
+_NEVER_ASSUMED = {*NOT_EPITHELIUM, "negative"}
+_EVERYDAY_LABELS = {"normal", "gland", "glands"}
+"""Beside a class such as Tumor that the user has named as the epithelium, these stand for other tissue."""
 
 
 @dataclass(frozen=True)
 class ClassRoles:
-    """The roles that were given; any other class has its usual one. Letter case does not matter."""
+    """The roles and labels that were given; any other class has its usual ones. Letter case does not matter."""
 
     given: Mapping[str, Role] = field(default_factory=dict)
     """`EVERY_CLASS` stands for all that have no other role, as where each gland has a number of its own."""
+    labels: Mapping[str, Label | None] = field(default_factory=dict)
+    """These classes are epithelium, with that label or with none."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "given", {name.casefold(): Role(role) for name, role in self.given.items()})
+        labels = {name.casefold(): label and Label(label) for name, label in self.labels.items()}
+        object.__setattr__(self, "labels", labels)
 
     def of(self, name: str) -> Role:
-        return self.given.get(name.casefold()) or _USUAL_ROLES.get(name.casefold(), Role.OTHER)
+        return self._decided(name.casefold()) or Role.OTHER
+
+    def label_of(self, name: str) -> Label | None:
+        return self.labels.get(name.casefold(), parse_label(name)) if self.of(name) == Role.EPITHELIUM else None
 
     def completed(self, files: Iterable[Collection[str]]) -> "ClassRoles":
         """These roles, and those that the classes of each file make plain. Any other class stays `undecided`.
@@ -64,12 +76,17 @@ class ClassRoles:
         chosen = {name for name, role in self.given.items() if role == Role.EPITHELIUM}
         open_names = set(self.undecided(names))
         if EVERY_CLASS in self.given:
-            return ClassRoles({**self.given, **dict.fromkeys(open_names, self.given[EVERY_CLASS])})
-        if chosen and open_names and not chosen & names:
-            raise InputError(f"No mask has the class {listed(chosen)}. Their classes are: {listed(open_names)}.")
-        rivals = [classes & (open_names | chosen) for classes in found]
+            return self._with(dict.fromkeys(open_names, self.given[EVERY_CLASS]))
+        for wanted in (chosen, set(self.labels)):
+            if wanted and open_names and not wanted & names:
+                raise InputError(f"No mask has the class {listed(wanted)}. Their classes are: {listed(open_names)}.")
+        labelled = {name for name in names - chosen if self.of(name) == Role.EPITHELIUM}
+        if chosen & names and labelled <= _EVERYDAY_LABELS - set(self.labels):
+            open_names, labelled = open_names | labelled, set()
+        candidates = open_names | chosen | labelled
+        rivals = [classes & candidates for classes in found]
         contested = set().union(*(classes for classes in rivals if len(classes) > 1))
-        telling = (open_names | chosen) - _PLAIN
+        telling = candidates - _PLAIN
         uses = {(name.casefold(), (*_kind(name), type(name))) for classes in files for name in classes}
         kinds = Counter(kind for name, kind in uses if name in telling)
         contested |= {name for name, kind in uses if name in telling and kinds[kind] > 1} | _NEVER_ASSUMED
@@ -78,11 +95,22 @@ class ClassRoles:
         settled = {name for name in open_names if _kind(name) in map(_kind, chosen)}
         settled = settled.union(*(classes for classes in rivals if classes & (chosen | settled)))
         roles |= dict.fromkeys(open_names & contested & settled, Role.OTHER)
-        return ClassRoles({**self.given, **roles})
+        if labelled:  # Labels settle only the plainest of their rivals: Tumor beside CIN3 may be epithelium too.
+            roles |= dict.fromkeys(open_names & NOT_EPITHELIUM, Role.OTHER)
+            roles |= dict.fromkeys(open_names & {EPITHELIUM_CLASS.casefold()}, Role.EPITHELIUM)
+        return self._with(roles)
 
     def undecided(self, classes: Iterable[str]) -> list[str]:
         """The classes that have neither a given role nor a usual one."""
-        return [name for name in classes if name.casefold() not in self.given and name.casefold() not in _USUAL_ROLES]
+        return [name for name in classes if self._decided(name.casefold()) is None]
+
+    def _decided(self, name: str) -> Role | None:
+        if name in self.labels:
+            return Role.EPITHELIUM
+        return self.given.get(name) or _USUAL_ROLES.get(name) or (Role.EPITHELIUM if parse_label(name) else None)
+
+    def _with(self, roles: Mapping[str, Role]) -> "ClassRoles":
+        return ClassRoles({**self.given, **roles}, self.labels)
 
 
 def listed(names: Collection[str], most: int = 12) -> str:

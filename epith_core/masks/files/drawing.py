@@ -14,9 +14,11 @@ from epith_core.masks.chunkwise import combine
 from epith_core.masks.files.classes import ClassRoles, Role
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.shapes import Points, without_smaller
-from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED, apply_patch
 from epith_core.masks.outlines import to_raster
 from epith_core.masks.raster import Raster
+from epith_core.masks.tools.operations import labelling
 
 POINTS_AND_LINES = "points and lines"
 
@@ -93,9 +95,14 @@ class Drawing:
 
     def draw(self, grid: MaskGrid, roles: ClassRoles, complete: bool) -> Raster:
         by_role: dict[Role, list[shapely.Geometry]] = {role: [] for role in Role}
+        by_label: dict[Label, list[shapely.Geometry]] = {label: [] for label in Label}
         for class_name, shapes in self.shapes.items():
-            by_role[roles.of(class_name)] += self._placed(shapes, grid)
+            placed = self._placed(shapes, grid)
+            by_role[roles.of(class_name)] += placed
+            if label := roles.label_of(class_name):
+                by_label[label] += placed
         epithelium = to_raster(without_smaller(by_role[Role.EPITHELIUM], by_role[Role.OTHER]), grid.size, EPITHELIUM)
+        _add_labels(epithelium, by_label)
         mask = combine(np.bitwise_or, epithelium, to_raster(by_role[Role.IGNORED], grid.size, IGNORED))
         if complete and not by_role[Role.REVIEWED]:
             return mask
@@ -119,3 +126,11 @@ class Drawing:
 
     def _fits(self, grid: MaskGrid) -> dict[str, bool]:
         return {"fits_upright": self.drawn_on == grid.image_size, "fits_stored": self.drawn_on == grid.stored_size}
+
+
+def _add_labels(mask: Raster, by_label: dict[Label, list[shapely.Geometry]]) -> None:
+    """Where labels overlap, a grade beats a kind, and otherwise the smaller outline wins."""
+    for label in sorted((label for label in Label if by_label[label]), key=lambda label: label.is_grade):
+        rivals = [other for other in Label if other != label and other.is_grade == label.is_grade]
+        shapes = without_smaller(by_label[label], [shape for other in rivals for shape in by_label[other]])
+        apply_patch(mask, to_raster(shapes, mask.size, labelling(label)))

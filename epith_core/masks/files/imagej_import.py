@@ -15,6 +15,7 @@ from epith_core.limits import MAX_VERTICES
 from epith_core.masks.files.classes import UNCLASSIFIED
 from epith_core.masks.files.drawing import Drawing, Frame
 from epith_core.masks.files.shapes import area_within, ellipse, rectangle
+from epith_core.masks.label_names import parse_label
 
 _NUMBERING = re.compile(r"^(F?[\d-]+|[\da-f]{8}(-[\da-f]+){4})$|-\d+$")
 """ImageJ names a selection by its place (0123-0456), and numbers a repeated name (gland-1). Scripts give a UUID."""
@@ -26,9 +27,10 @@ logging.getLogger("roifile").setLevel(logging.CRITICAL)
 def read_rois(path: Path) -> Drawing:
     drawing = Drawing(path.name, Frame.STORED)
     try:
-        for content in _selections(path):
-            roi = ImagejRoi.frombytes(content)
-            name = "" if roi.name == path.stem else _NUMBERING.sub("", roi.name.strip())
+        selections = list(map(ImagejRoi.frombytes, _selections(path)))
+        names = {roi.name.strip() for roi in selections}
+        for roi in selections:
+            name = "" if roi.name == path.stem else _class_of(roi.name.strip(), names)
             drawing.add(name or UNCLASSIFIED, _area(roi))
     except InputError:
         raise
@@ -37,6 +39,12 @@ def read_rois(path: Path) -> Drawing:
             f"{path.name} is damaged, or holds a selection that Epith cannot read. In ImageJ, save it as a mask."
         ) from error
     return drawing
+
+
+def _class_of(name: str, names: set[str]) -> str:
+    """The number in CIN-1 or CIN2-3 is part of a label, unless it tells a selection from its namesake."""
+    unnumbered = _NUMBERING.sub("", name)
+    return name if parse_label(name) and unnumbered not in names else unnumbered
 
 
 def _selections(path: Path) -> list[bytes]:

@@ -85,7 +85,8 @@ def draw_checked(file: MaskFile, grid: MaskGrid, roles: ClassRoles, complete: bo
     notices = file.check(grid)
     if unclear := roles.undecided(file.classes):
         raise InputError(
-            f"{file.name}: it is not clear which class is epithelium ({listed(unclear)}). Say which with --epithelium."
+            f"{file.name}: it is not clear which class is epithelium ({listed(unclear)}). "
+            "Say which with --epithelium, --label or --other."
         )
     if left_out := [name for name in file.classes if roles.of(name) == Role.LEFT_OUT]:
         if len(left_out) == len(file.classes):

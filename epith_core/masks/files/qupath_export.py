@@ -9,15 +9,20 @@ import shapely
 from epith_core.masks.chunkwise import combine, has_flags
 from epith_core.masks.files.classes import EPITHELIUM_CLASS, IGNORED_CLASS, REVIEWED_CLASS
 from epith_core.masks.files.grid import MaskGrid
+from epith_core.masks.labelled import by_label
+from epith_core.masks.labels import UNLABELLED_COLOUR
 from epith_core.masks.mask import IGNORED, UNREVIEWED
 from epith_core.masks.outlines import to_polygons
 from epith_core.masks.raster import Raster
 
 
 def geojson_bytes(mask: Raster, grid: MaskGrid, *, with_reviewed: bool = False) -> Iterator[bytes]:
-    """The file, piece by piece: an annotation for each object and ignored area and, if asked, each reviewed region."""
+    """The file, piece by piece: each area of one label, each ignored area and, if asked, each reviewed region."""
     layers = [
-        (EPITHELIUM_CLASS, (0, 180, 80), mask),
+        *(
+            (label or EPITHELIUM_CLASS, label.colour if label else UNLABELLED_COLOUR, part)
+            for label, part in by_label(mask)
+        ),
         (IGNORED_CLASS, (180, 180, 180), combine(lambda pixels: pixels & IGNORED > 0, mask)),
     ]
     if with_reviewed:

@@ -8,12 +8,12 @@ from epith_core.atomic import replacing
 from epith_core.geometry import Size
 from epith_core.masks.chunkwise import has_flags
 from epith_core.masks.files.grid import MaskGrid
-from epith_core.masks.files.png import png_bytes
+from epith_core.masks.files.png import label_png_bytes, png_bytes
 from epith_core.masks.mask import UNKNOWN, UNREVIEWED
 from epith_core.masks.raster import Raster
 from epith_core.scale import is_slide
 
-MaskFormat = Literal["png", "geojson"]
+MaskFormat = Literal["png", "labels", "geojson"]
 IGNORE_FOLDER, UNREVIEWED_FOLDER = "ignore", "unreviewed"
 
 
@@ -53,4 +53,4 @@ def mask_files(
     for area_name, flags in unknown_area_files(stem).items():
         if truth and has_flags(mask, flags):
             yield OutputFile(area_name, png_bytes(mask, flags))
-    yield OutputFile(name, png_bytes(mask))
+    yield OutputFile(name, label_png_bytes(mask) if mask_format == "labels" else png_bytes(mask))

@@ -10,7 +10,7 @@ from shapely import affinity
 
 from epith_core.errors import InputError
 from epith_core.geometry import Size
-from epith_core.masks.files.classes import UNCLASSIFIED
+from epith_core.masks.files.classes import NOT_EPITHELIUM, UNCLASSIFIED
 from epith_core.masks.files.drawing import POINTS_AND_LINES, Drawing, Frame
 from epith_core.masks.files.shapes import (
     Points,
@@ -23,6 +23,7 @@ from epith_core.masks.files.shapes import (
 )
 from epith_core.masks.files.strokes import outlines_of
 from epith_core.masks.files.xml_tree import Node, read_tree
+from epith_core.masks.label_names import parse_label
 
 _ASAP_AREAS = {"polygon", "spline", "rectangle"}
 _FREEHAND, _RECTANGLE, _ELLIPSE = "0", "1", "2"
@@ -64,6 +65,8 @@ def _read_imagescope(root: Node, name: str) -> Drawing:
         layer_name, labels_differ = layer.get("Name"), len(set(labels)) > 1
         for label, shape in zip(labels, without_smaller([shape for _, shape in positive], negative), strict=True):
             parts = [layer_name, label] if labels_differ or not layer_name else [layer_name]
+            if parse_label(label) and layer_name.casefold() not in NOT_EPITHELIUM:
+                parts = [label]
             drawing.add(": ".join(filter(None, parts)) or f"Layer {layer.get('Id', '1')}", shape)
     return drawing
 

@@ -16,6 +16,7 @@ from epith_core.workspace.models import current_model, list_models
 
 FORMATS = {
     Format.PNG: ("PNG masks", "White on black, with unknown areas in a folder of their own."),
+    Format.LABELS: ("Label PNGs", "The same, with a value and a colour for each kind and grade."),
     Format.GEOJSON: ("QuPath outlines", "GeoJSON. Open the image in QuPath and drop the file on it."),
     Format.OVERLAY: ("Overlay pictures", "Outlines on the tissue, with a scale bar, for a paper or a talk."),
     Format.NNUNET: (

@@ -7,6 +7,7 @@ from dataclasses import replace
 import streamlit as st
 
 from epith_core.masks.files.classes import BLACK, EVERY_CLASS, WHITE, ClassRoles, Role, listed
+from epith_core.masks.labels import Label
 from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.importing.plan import Questions
 from epith_core.workspace.importing.request import ImportRequest
@@ -79,27 +80,38 @@ def _roles(questions: Questions, key: str) -> ClassRoles | None:
     if len(names) > MOST_CLASSES_ASKED:
         return _pick_from_many(names, key)
     st.markdown("**What does each class mean?**")
+    choices = [*(role for role in Role if questions.has_outlines or role not in (Role.REVIEWED, Role.LEFT_OUT)), *Label]
+    usual = {name: assumed.label_of(name) or assumed.of(name) for name in names if name not in unclear}
     given = {}
     for place, name in enumerate(names):
         if place % _IN_A_ROW == 0:
             columns = st.columns(_IN_A_ROW)
-        role = columns[place % _IN_A_ROW].selectbox(
+        choice = columns[place % _IN_A_ROW].selectbox(
             f"{_label(name)} :gray[in {counted(counts[name], 'file')}]",
-            [role for role in Role if questions.has_outlines or role not in (Role.REVIEWED, Role.LEFT_OUT)],
-            index=None if name in unclear else list(Role).index(assumed.of(name)),
+            choices,
+            index=choices.index(usual[name]) if usual.get(name) in choices else None,
             placeholder="Choose",
             key=f"import_class_{key}_{name}",
         )
-        if role:
-            given[name] = role
-    answers = {name: role for name, role in given.items() if name in unclear or role != assumed.of(name)}
-    roles = ClassRoles({**ClassRoles(answers).completed(questions.classes).given, **given})
+        if choice:
+            given[name] = choice
+    answers = _as_roles({name: choice for name, choice in given.items() if choice != usual.get(name)})
+    chosen = _as_roles(given)
+    unlabelled = {name: None for name, choice in given.items() if choice == Role.EPITHELIUM}
+    roles = ClassRoles({**answers.completed(questions.classes).given, **chosen.given}, {**chosen.labels, **unlabelled})
     if still_open := roles.undecided(names):
         st.caption(f"Still to say: {plain(listed(still_open))}.")
         return None
     if len(given) < len(names):
         st.caption("Classes that you leave open count as other tissue.")
     return roles
+
+
+def _as_roles(choices: dict[str, Role | Label]) -> ClassRoles:
+    return ClassRoles(
+        {name: choice for name, choice in choices.items() if isinstance(choice, Role)},
+        {name: choice for name, choice in choices.items() if isinstance(choice, Label)},
+    )
 
 
 def _pick_from_many(names: list[str], key: str) -> ClassRoles | None:

@@ -26,7 +26,7 @@ from epith_core.workspace.images.scales import estimate_missing
 NNUNET_FOLDER = "Dataset501_Epithelium"
 OVERLAYS_AT_ONCE = 4
 LACKED = {Source.TRUTH: "approved truth", Source.PREDICTION: "prediction", Source.BOTH: "truth or prediction"}
-_MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.GEOJSON: "geojson"}
+_MASK_FORMATS: dict[Format, MaskFormat] = {Format.PNG: "png", Format.LABELS: "labels", Format.GEOJSON: "geojson"}
 
 Writer = Callable[[Sequence[OutputFile], Holds, Subject], object]
 """Writes files that belong together."""

@@ -16,7 +16,8 @@ from epith_core.masks.chunkwise import combine, resampled
 from epith_core.masks.components import objects
 from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import OutputFile
-from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known
+from epith_core.masks.labels import LABEL_BY_CODE, Label
+from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known, label_areas, label_codes
 from epith_core.masks.raster import Raster
 from epith_core.scale import scale_cells
 from epith_core.workspace.exporting.selection import Chosen
@@ -26,7 +27,6 @@ from epith_core.workspace.images.originals import open_own_source
 from epith_core.workspace.readings.truth import truth_mask
 from epith_core.workspace.training.splits import case_splits
 
-LABELS = {"background": 0, "epithelium": 1, "ignore": 2}
 DESCRIPTIONS = ("dataset.json", "splits_final.json", "grades.csv")
 LONGEST_SIDE_PX = 4096
 
@@ -52,6 +52,10 @@ class TrainingSet:
     def __init__(self, workspace: Workspace, chosen: Sequence[Chosen], microns_per_pixel: float | None) -> None:
         self._workspace, self._splits = workspace, case_splits(workspace)
         self._pieces: list[GradeRow] = []
+        met = {label for each in chosen if (mask := truth_mask(workspace, each.image)) for label in label_areas(mask)}
+        # nnU-Net wants no gaps between the values, and the one to ignore last.
+        names = ["background", "epithelium", *(label for label in Label if label in met), "ignore"]
+        self._values = {name: value for value, name in enumerate(names)}
         self.microns_per_pixel = microns_per_pixel or statistics.median_low(
             each.image.working_microns_per_pixel * each.image.mask_downsample for each in chosen
         )
@@ -67,6 +71,7 @@ class TrainingSet:
         plain = re.sub(
             r"[^A-Za-z0-9]+", "-", unicodedata.normalize("NFKD", chosen.stem).encode("ascii", "ignore").decode()
         )
+        value_by_code = np.array([self._values.get(label or "", 1) for label in LABEL_BY_CODE], np.uint8)
         boxes = _boxes(mask, cell_px, image.size.reduced(downsample).box)
         with open_own_source(self._workspace, image) as source:
             for number, box in enumerate(boxes, 1):
@@ -74,7 +79,8 @@ class TrainingSet:
                 if not is_known(flags).any():
                     continue
                 identifier = "-".join(filter(None, [plain.strip("-"), f"i{image.id}", f"r{number}" * (len(boxes) > 1)]))
-                labels = np.where(is_known(flags), is_epithelium(flags), np.uint8(LABELS["ignore"]))
+                drawn = value_by_code.take(label_codes(flags)) * is_epithelium(flags)
+                labels = np.where(is_known(flags), drawn, np.uint8(self._values["ignore"]))
                 yield [
                     OutputFile(f"labels{part}/{identifier}.png", [picture_png(labels)]),
                     OutputFile(f"images{part}/{identifier}_0000.png", [picture_png(source.read(box, downsample))]),
@@ -90,7 +96,7 @@ class TrainingSet:
         )
         dataset = {
             "channel_names": {"0": "R", "1": "G", "2": "B"},
-            "labels": LABELS,
+            "labels": self._values,
             "numTraining": len(train) + len(validation),
             "file_ending": ".png",
             "description": f"Epithelium in H&E, at {self.microns_per_pixel:g} microns per pixel",

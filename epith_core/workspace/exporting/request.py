@@ -12,6 +12,7 @@ class Format(StrEnum):
     AUTO = "auto"
     """PNG for a picture, GeoJSON for a slide."""
     PNG = "png"
+    LABELS = "labels"
     GEOJSON = "geojson"
     OVERLAY = "overlay"
     NNUNET = "nnunet"
@@ -24,7 +25,7 @@ class Source(StrEnum):
 
 
 SOURCES = {
-    **dict.fromkeys([Format.AUTO, Format.PNG, Format.GEOJSON], (Source.TRUTH, Source.PREDICTION)),
+    **dict.fromkeys([Format.AUTO, Format.PNG, Format.LABELS, Format.GEOJSON], (Source.TRUTH, Source.PREDICTION)),
     Format.OVERLAY: (Source.BOTH, Source.TRUTH, Source.PREDICTION),
     Format.NNUNET: (Source.TRUTH,),
 }

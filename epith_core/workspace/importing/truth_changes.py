@@ -11,7 +11,16 @@ from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role, liste
 from epith_core.masks.files.contents import MaskFile
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import draw_checked, flagged
-from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED, count_differences, count_flags
+from epith_core.masks.mask import (
+    EPITHELIUM,
+    IGNORED,
+    LABEL,
+    UNKNOWN,
+    UNREVIEWED,
+    count_differences,
+    count_flags,
+    is_epithelium,
+)
 from epith_core.masks.raster import Raster
 from epith_core.store.tables import Image
 from epith_core.workspace.exporting.manifest import Holds
@@ -36,6 +45,8 @@ class TruthPlanner:
         assumed = set(request.roles.undecided(met)) - {BLACK, WHITE, "1"}
         if taken := [name for name in assumed if self._roles.of(name) == Role.EPITHELIUM]:
             self._remarks.notices.append(f"Taken as epithelium: {listed(taken)}.")
+        if read := [f"{name} as {label}" for name in met if (label := self._roles.label_of(name)) not in (None, name)]:
+            self._remarks.notices.append(f"Labels: {listed(read)}.")
 
     def change_for(self, image: Image, sources: list[MaskSource]) -> Change:
         """Raises `InputError` if the masks cannot be used."""
@@ -54,6 +65,9 @@ class TruthPlanner:
         if not (unknown or masks[0].exported_as or has_flags(truth, IGNORED)) and has_flags(stored, IGNORED):
             truth = combine(lambda new, old: new | old & np.uint8(IGNORED), truth, stored)
             self._remarks.notices.append(f"{image.name} keeps the areas that were marked to be ignored.")
+        if not has_flags(truth, LABEL) and has_flags(stored, LABEL):
+            truth = combine(lambda new, old: new | (old & np.uint8(LABEL)) * is_epithelium(new), truth, stored)
+            self._remarks.notices.append(f"{image.name} keeps its labels, as {names} has none.")
         if not (differing := count_differences(stored, truth)):
             return Change(image, Aspect.TRUTH, Verdict.UNCHANGED, truth, names)
         version = get_version(self._workspace, image.truth_version_id or 0)

@@ -125,7 +125,7 @@ def test_a_roi_set_keeps_holes_and_counts_its_lines(tmp_path):
     ring = roi(ROI_TYPE.RECT, multi_coordinates=np.array(path, np.float32), shape_roi_size=len(path), name="gland")
     other = ImagejRoi.frompoints(np.add(CORNERS, 20), name="gland-1")
     roiwrite(tmp_path / "RoiSet.zip", [ring, other, roi(ROI_TYPE.LINE, name="0010-0020")])
-    assert read_mask(tmp_path / "RoiSet.zip", GRID).read().sum() == 396
+    assert read_mask(tmp_path / "RoiSet.zip", GRID).read().astype(bool).sum() == 396
     assert open_mask(tmp_path / "RoiSet.zip").check(GRID) == ["RoiSet.zip: points and lines passed over: 1."]
 
 

@@ -10,7 +10,7 @@ from epith_core.errors import InputError
 from epith_core.grading.grades import Grade
 from epith_core.masks.files.names import unique_stems
 from epith_core.masks.files.overlay import PREDICTION_COLOUR, TRUTH_COLOUR, draw_overlay, scale_bar
-from epith_core.masks.mask import IGNORED, UNREVIEWED
+from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED
 from epith_core.masks.raster import Raster
 from epith_core.store.images import ImageFilter
 from epith_core.workspace import jobs
@@ -44,13 +44,15 @@ def reviewed_slide(slide, epith, stored, workspace):
     return pixels
 
 
-@pytest.mark.parametrize("mask_format", ["png", "geojson"])
+@pytest.mark.parametrize("mask_format", ["png", "labels", "geojson"])
 def test_export_then_import_gives_the_same_pixels(
     reviewed_slide, slide, workspace, epith, stored, truths, tmp_path, mask_format
 ):
     picture = write_png(tmp_path / "in" / "a.png", tissue(70, 50)[0])
     epith("import", picture)
     noise = np.random.default_rng(0).integers(0, 4, (50, 70), np.uint8)
+    if mask_format != "png":
+        noise |= (noise & EPITHELIUM) * (np.arange(70, dtype=np.uint8) // 6 << 4)
     describe_image(workspace, stored()[1].id, author="reviewer-a", truth=Raster.from_array(noise))
     epith("export", "masks", tmp_path / "out", "--format", mask_format)
     for image in stored():
