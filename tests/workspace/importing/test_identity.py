@@ -24,7 +24,9 @@ SQUARE = [[10, 10], [30, 10], [30, 30], [10, 30]]
 
 @pytest.fixture
 def areas(workspace, stored):
-    return lambda: [mask and int(mask.read().sum()) for mask in (truth_mask(workspace, image) for image in stored())]
+    return lambda: [
+        mask and int(mask.read().astype(bool).sum()) for mask in (truth_mask(workspace, image) for image in stored())
+    ]
 
 
 @pytest.mark.parametrize("way", ["png", "geojson", "zip"])
