@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.magnification import shown_at
 from epith_core.geometry import Size
-from epith_core.inference.predict import cached_model, predict
+from epith_core.inference.predict import cached_model
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import read_mask
 from epith_core.masks.mask import is_epithelium, is_known
@@ -33,12 +33,20 @@ INKS = ((0.25, 0.3, 0.85), (0.2, 0.6, 0.3), (0.85, 0.2, 0.25), (0.16, 0.15, 0.16
 """The share of red, green and blue that a blue, a green, a red and a black pen let through."""
 
 
-def segmented(pixels: np.ndarray | Path, truth: Raster, model: Path, microns_per_pixel: float | None) -> Confusion:
+def segmented(
+    pixels: np.ndarray | Path,
+    truth: Raster,
+    model: Path,
+    microns_per_pixel: float | None,
+    *,
+    squamous_only: bool = False,
+) -> Confusion:
     with tempfile.TemporaryDirectory() as out:
         path = pixels if isinstance(pixels, Path) else Path(out, "picture.png")
         if not isinstance(pixels, Path):
             cv2.imwrite(path, pixels[..., ::-1])
-        written = segment_file(path, "a", SegmentOptions(model, Path(out), microns_per_pixel)).mask_file
+        options = SegmentOptions(model, Path(out), microns_per_pixel, squamous_only=squamous_only)
+        written = segment_file(path, "a", options).mask_file
         return confusion(read_mask(written, MaskGrid(truth.size, 1)), truth)
 
 
@@ -61,14 +69,6 @@ def inked(sample: Sample, model: Path) -> Iterator[Confusion]:
         )
 
 
-def squamous_share(sample: Sample, model: Path) -> float:
-    """Of the true epithelium, the share that the second output calls squamous."""
-    with sample.open_image() as image:
-        squamous = predict(image, cached_model(model), sample.microns_per_pixel).squamous
-    flags = sample.mask.read()
-    return float((squamous.read(sample.mask.size.box)[is_epithelium(flags) & is_known(flags)] >= 128).mean())
-
-
 def epithelium_share(sample: Sample) -> float:
     flags = sample.mask.read()
     return float(is_epithelium(flags)[is_known(flags)].mean())
@@ -80,14 +80,17 @@ def report(model_name: str, set_name: str, folder: Path, most: int | None) -> No
     scored = [name for name, share in shares.items() if share > LEAST_EPITHELIUM]
     scored, empty = scored[:: -(-len(scored) // (most or len(scored)))], [name for name in shares if not shares[name]]
 
-    def as_it_is(names: list[str]) -> list[Confusion]:
-        return [segmented(folder / "images" / n, samples[n].mask, model, samples[n].microns_per_pixel) for n in names]
+    def as_it_is(names: list[str], **options: bool) -> list[Confusion]:
+        return [
+            segmented(folder / "images" / n, samples[n].mask, model, samples[n].microns_per_pixel, **options)
+            for n in names
+        ]
 
     def row(what: str, figure: str) -> None:
         print(f"| {model_name} | {set_name} | {what} | {figure} |", flush=True)
 
-    results = as_it_is(scored)
-    row(f"Jaccard, Dice ({len(scored)})", f"{mean_of('jaccard', results):.3f}, {mean_of('dice', results):.3f}")
+    plain = as_it_is(scored)
+    row(f"Jaccard, Dice ({len(scored)})", f"{mean_of('jaccard', plain):.3f}, {mean_of('dice', plain):.3f}")
     if set_name == "squamous":
         for look, scale in (("as it is", None), ("at ×40", 0.25), ("at ×5", 2.0)):
             results = [without_scale(samples[name], model, scale) for name in scored]
@@ -97,8 +100,16 @@ def report(model_name: str, set_name: str, folder: Path, most: int | None) -> No
         marked = shares_marked(each for name in empty for each in inked(samples[name], model))
         row(f"The same under ink ({len(marked)})", f"{max(marked):.1%}")
     if set_name in KINDS and cached_model(model).card.tells_kinds:
-        share = fmean(squamous_share(samples[name], model) for name in scored[:: -(-len(scored) // 12)])
-        row(f"Called {KINDS[set_name]}", f"{share if KINDS[set_name] == 'squamous' else 1 - share:.1%}")
+        if KINDS[set_name] == "squamous":
+            lost = mean_of("jaccard", plain) - mean_of("jaccard", as_it_is(scored, squamous_only=True))
+            row(f"Jaccard lost with --only squamous ({len(scored)})", f"{lost:.3f}")
+        else:
+            results = as_it_is(scored + empty, squamous_only=True)
+            marked = [(each.tp + each.fp) / sum(each) for each in results]
+            row(
+                f"Area marked with --only squamous, mean and worst ({len(marked)})",
+                f"{fmean(marked):.1%}, {max(marked):.1%}",
+            )
 
 
 def main() -> None:

@@ -18,10 +18,18 @@ FILE = click.Path(path_type=Path)
 @click.option("--image", type=FILE, help="The image that the masks belong to. Outlines of a slide need it.")
 @class_options
 @click.option("--partial", is_flag=True, help="Score only what the truth's outlines cover.")
+@click.option("--only", type=click.Choice(["squamous"]), help="Count what is labelled glandular as other tissue.")
 def score(
-    predicted: Path, truth: Path, ignore: Path | None, image: Path | None, roles: ClassRoles, partial: bool
+    predicted: Path,
+    truth: Path,
+    ignore: Path | None,
+    image: Path | None,
+    roles: ClassRoles,
+    partial: bool,
+    only: str | None,
 ) -> None:
     """Compare two masks, or sets of outlines, and print their metrics as JSON. An undefined one is null."""
     from epith_core.workspace.metrics.file_scores import compare_files
 
-    click.echo(json.dumps(compare_files(predicted, truth, ignore, image, roles, complete=not partial), indent=2))
+    figures = compare_files(predicted, truth, ignore, image, roles, complete=not partial, squamous=bool(only))
+    click.echo(json.dumps(figures, indent=2))

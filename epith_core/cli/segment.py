@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Correct one image's outline from a picture of strokes: green on epithelium, red on other tissue.",
 )
+@click.option("--only", type=click.Choice(["squamous"]), help="Leave glandular epithelium out.")
+@click.option("--kinds", is_flag=True, help="Label the epithelium as Squamous or Glandular, in a label PNG or GeoJSON.")
 @replace_option
 @scheduler_option
 def segment(
@@ -54,18 +56,25 @@ def segment(
     mpp: float | None,
     mask_format: Literal["png", "geojson"] | None,
     strokes: Path | None,
+    only: str | None,
+    kinds: bool,
     replace: bool,
     scheduler: str | None,
 ) -> None:
     """Outline the epithelium in image files. Nothing is stored in the workspace."""
+    from epith_core.networks.card import read_card
     from epith_core.workspace.exporting.output_folder import OutputFolder
-    from epith_core.workspace.segmenting import SegmentOptions, model_file, segment_tasks
+    from epith_core.workspace.segmenting import SegmentOptions, model_file, require_kinds, segment_tasks
 
     folder = OutputFolder(out, replace=replace)
     tasks = segment_tasks(images, folder)
     if strokes and len(tasks) > 1:
         raise InputError(f"{strokes.name} was drawn on one image, but {len(tasks)} were given. Teach one at a time.")
-    options = SegmentOptions(model_file(model), out, Scale(mpp).microns_per_pixel, mask_format, strokes, replace)
+    options = SegmentOptions(
+        model_file(model), out, Scale(mpp).microns_per_pixel, mask_format, strokes, replace, bool(only), kinds
+    )
+    if only or kinds:
+        require_kinds(read_card(options.model))
     with progress_bar("Segmenting") as report:
         if scheduler:
             from epith_core.workspace.predictions.cluster import segment_on_cluster

@@ -22,6 +22,7 @@ from epith_core.inference.blending import Blending
 from epith_core.inference.runner import Runner, fastest_runner
 from epith_core.inference.tiling import Tiling, read_window
 from epith_core.lookahead import started_ahead
+from epith_core.masks.kinds import KindMap
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
 from epith_core.networks.brightness import brightest_value
@@ -49,6 +50,17 @@ class Prediction:
     """For the screen, such as "CPU (int8)"."""
     squamous: ProbabilityMap | None = None
     """The probability that epithelium here would be squamous and not glandular, if the model tells kinds."""
+
+    def with_kinds(self, microns_per_pixel: float, *, squamous_only: bool) -> tuple[ProbabilityMap, KindMap | None]:
+        """The probability of the epithelium that is wanted, and its kinds if the model tells them."""
+        if self.squamous is None:
+            return self.probability, None
+        kinds = KindMap.decided(self.probability, self.squamous, microns_per_pixel)
+        return (
+            (kinds.squamous_part(self.probability), kinds.all_squamous())
+            if squamous_only
+            else (self.probability, kinds)
+        )
 
 
 def cached_model(path: Path) -> Model:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from epith_core.errors import InputError
 from epith_core.geometry import Box
 from epith_core.masks.chunkwise import resampled
-from epith_core.masks.mask import UNKNOWN, is_epithelium, is_known
+from epith_core.masks.labels import LABEL_BY_CODE
+from epith_core.masks.mask import UNKNOWN, is_epithelium, is_known, label_codes
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D
 from epith_core.networks.brightness import brightest_value
 from epith_core.training.recipes import Recipe
@@ -119,7 +120,8 @@ def read_region(place: Place, recipe: Recipe) -> Region:
 def _read_labels(sample: Sample, box: Box, downsample: float) -> Bytes2D:
     """The label at the centre of each cell of `box`."""
     flags = resampled(sample.mask, box, downsample / sample.mask_downsample)
-    drawn = np.where(is_epithelium(flags), np.uint8(KINDS[sample.kind]), np.uint8(OTHER))
+    kinds = [KINDS[label.kind and label.kind.lower()] if label else KINDS[sample.kind] for label in LABEL_BY_CODE]
+    drawn = np.where(is_epithelium(flags), np.array(kinds, np.uint8).take(label_codes(flags)), np.uint8(OTHER))
     return np.ascontiguousarray(np.where(is_known(flags), drawn, np.uint8(UNLABELLED)))
 
 

@@ -25,7 +25,7 @@ class Sample:
     weight: float | None = None
     """How often it is drawn. By default, the square root of its known area, so that no slide drowns the pictures."""
     kind: str | None = None
-    """Either "squamous" or "glandular", if all its epithelium is known to be one of them."""
+    """Either "squamous" or "glandular", if all its epithelium that has no label is known to be one of them."""
 
 
 def split_by_case(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:

@@ -8,14 +8,19 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from epith_core.errors import EpithError
+from epith_core.errors import EpithError, InputError
 from epith_core.images.reader import open_image, several_scenes
+from epith_core.images.source import ImageSource
 from epith_core.inference.teaching.marks import read_marks
 from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.names import safe_stem, stem_of
 from epith_core.masks.files.writing import MaskFormat, mask_files, mask_name
+from epith_core.masks.probability import ProbabilityMap
+from epith_core.masks.raster import Raster
+from epith_core.networks.card import ModelCard
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.progress import Progress, unreported
 from epith_core.scale import Scale
@@ -24,6 +29,9 @@ from epith_core.workspace.exporting.output_folder import OutputFolder
 from epith_core.workspace.images.file_scale import SpotChecks, dropped_tag_notice, with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
 from epith_core.workspace.images.identity import ImageFile, identify, scene_name
+
+if TYPE_CHECKING:
+    from epith_core.networks.model import Model
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,15 @@ class SegmentOptions:
     """A picture of green and red strokes that correct the prediction."""
     replace: bool = False
     """Whether a file that Epith did not write may be replaced."""
+    squamous_only: bool = False
+    kinds: bool = False
+    """Whether the file says which epithelium is squamous and which glandular."""
+
+
+class Outline(NamedTuple):
+    mask: Raster
+    probability: ProbabilityMap
+    device: str
 
 
 class SegmentTask(NamedTuple):
@@ -67,6 +84,44 @@ def model_file(name_or_path: str | None) -> Path:
 
     with closing(Workspace.open()) as workspace:
         return find_model(workspace, chosen).path
+
+
+def require_kinds(card: ModelCard) -> None:
+    if not card.tells_kinds:
+        raise InputError(
+            f"The model {card.name} cannot tell squamous epithelium from glandular, as it has no output for that. "
+            "Use compact or accurate, or a model retrained from them."
+        )
+
+
+def outline_source(
+    source: ImageSource,
+    model: "Model",
+    grid: MaskGrid,
+    microns_per_pixel: float,
+    progress: Progress = unreported,
+    *,
+    squamous_only: bool = False,
+    kinds: bool = False,
+    marks: Raster | None = None,
+) -> Outline:
+    """The mask at the model's saved settings: 0 and 1, or labelled with its `kinds`. `marks` are teaching strokes."""
+    from epith_core.inference.predict import predict
+
+    if squamous_only or kinds:
+        require_kinds(model.card)
+    output, settings = predict(source, model, microns_per_pixel, progress), model.card.outline
+    probability, kind_map = output.probability, None
+    if squamous_only or kinds:
+        probability, kind_map = output.with_kinds(microns_per_pixel, squamous_only=squamous_only)
+    mask = outline_mask(probability, grid.size, grid.downsample, microns_per_pixel, settings)
+    if marks:
+        from epith_core.inference.teaching.correction import Correction, Start
+        from epith_core.inference.teaching.features import Scenery
+
+        scenery = Scenery(source, model, microns_per_pixel, probability)
+        mask = Correction(scenery, Start(mask, mask, grid.downsample, settings), marks).outline(progress)
+    return Outline(kind_map.labelled(mask, grid.downsample) if kinds and kind_map else mask, probability, output.device)
 
 
 def segment_tasks(paths: Sequence[Path], folder: OutputFolder) -> list[SegmentTask]:
@@ -116,11 +171,12 @@ def segment_file(
 
     A batch passes its `folder`, so that the manifest is read only once.
     """
-    from epith_core.inference.predict import cached_model, predict
+    from epith_core.inference.predict import cached_model
 
     model, folder = cached_model(options.model), folder or OutputFolder(options.out, replace=options.replace)
     with ThreadPoolExecutor(1) as hashing, open_image(path, scene=scene) as source:
-        folder.check([mask_name(stem, source.size, options.mask_format)])
+        name = mask_name(stem, source.size, options.mask_format)
+        folder.check([name])
         identified = hashing.submit(_image_file, path, scene)
         scale, grid = scale_and_grid(source, Scale(options.microns_per_pixel))
         notice = dropped_tag_notice(path.name, source, scale)
@@ -128,18 +184,20 @@ def segment_file(
             scale = with_estimate(scale, source)
         elif checks:
             scale = checks.checked(scale, source)
-        microns, outline = scale.working_microns_per_pixel, model.card.outline
-        marks = options.strokes and read_marks(options.strokes, source, grid)
-        output = predict(source, model, microns, progress)
-        mask = outline_mask(output.probability, grid.size, grid.downsample, microns, outline)
-        if marks:
-            from epith_core.inference.teaching.correction import Correction, Start
-            from epith_core.inference.teaching.features import Scenery
-
-            scenery = Scenery(source, model, microns, output.probability)
-            mask = Correction(scenery, Start(mask, mask, grid.downsample, outline), marks).outline(progress)
-    image, files = identified.result(), list(mask_files(stem, mask, grid, options.mask_format))
+        outline = outline_source(
+            source,
+            model,
+            grid,
+            scale.working_microns_per_pixel,
+            progress,
+            squamous_only=options.squamous_only,
+            kinds=options.kinds,
+            marks=read_marks(options.strokes, source, grid) if options.strokes else None,
+        )
+    is_labelled_png = options.kinds and name.endswith(".png")
+    files = list(mask_files(stem, outline.mask, grid, "labels" if is_labelled_png else options.mask_format))
+    image = identified.result()
     written = folder.write(
         files, Holds.PREDICTION, Subject(image.name, image.content_hash, stem, _path_digest(path, scene))
     )
-    return Segmented(image.name, written, scale, output.device, folder.entry_of(files[-1].name), notice)
+    return Segmented(image.name, written, scale, outline.device, folder.entry_of(files[-1].name), notice)

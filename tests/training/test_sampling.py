@@ -8,7 +8,8 @@ import torch
 
 from epith_core.errors import InputError
 from epith_core.geometry import Box, Size
-from epith_core.masks.mask import EPITHELIUM, IGNORED, blank_mask
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import EPITHELIUM, IGNORED, blank_mask, label_bits
 from epith_core.training import regions
 from epith_core.training.appearance import vary
 from epith_core.training.artefacts import add_artefacts
@@ -122,6 +123,17 @@ def test_the_second_output_learns_only_where_the_kind_is_known(sample_of):
     assert logits.grad.sign()[0, :, 0].tolist() == [[-1, -1, -1, 1], [-1, 1, 0, 0]]
     region = read_region(find_places(sample_of(kind="glandular"), RECIPE)[0], RECIPE)
     assert set(np.unique(region.labels)) == {regions.OTHER, regions.GLANDULAR}
+
+
+@pytest.mark.parametrize(
+    ("label", "kind"),
+    [(Label.CIN2, regions.SQUAMOUS), (Label.AIS, regions.GLANDULAR), (Label.CARCINOMA, regions.EPITHELIUM)],
+)
+def test_a_label_in_the_truth_teaches_its_kind(sample_of, label, kind):
+    flags = np.full((120, 160), EPITHELIUM, np.uint8)
+    flags[:60] |= label_bits(label)
+    labels = read_region(find_places(sample_of(flags=flags), RECIPE)[0], RECIPE).labels
+    assert (labels[0, 0], labels[-1, 0]) == (kind, regions.EPITHELIUM)
 
 
 @pytest.mark.parametrize("share", ["marked_share", "other_stain_share", "cleared_share"])

@@ -9,6 +9,7 @@ from epith_core.masks.files.classes import BLACK, WHITE, ClassRoles, Role
 from epith_core.masks.files.contents import MaskFile
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.opening import draw_checked, flagged, open_mask
+from epith_core.masks.labelled import squamous_only
 from epith_core.masks.mask import IGNORED
 from epith_core.masks.metrics import boundary_distances, confusion
 from epith_core.workspace.images.grids import scale_and_grid
@@ -17,7 +18,14 @@ _NEED_THE_IMAGE_SIZE = ("pixel_accuracy", "mean_iou", "fw_iou", "tn")
 
 
 def compare_files(
-    predicted: Path, truth: Path, ignore: Path | None, image: Path | None, roles: ClassRoles, *, complete: bool
+    predicted: Path,
+    truth: Path,
+    ignore: Path | None,
+    image: Path | None,
+    roles: ClassRoles,
+    *,
+    complete: bool,
+    squamous: bool = False,
 ) -> dict[str, float | None]:
     """The metrics, the counts of mask pixels behind them, and the boundary distances in image pixels."""
     files = [open_mask(path) for path in (predicted, truth, ignore) if path]
@@ -29,6 +37,8 @@ def compare_files(
     true, _ = draw_checked(files[1], grid, roles, complete)
     if ignore:
         true = flagged(true, files[2], grid, IGNORED)
+    if squamous:
+        marked, true = squamous_only(marked), squamous_only(true)
     counts, distances = confusion(marked, true), boundary_distances(marked, true)
     figures = counts.scores() | counts._asdict()
     if not image and not any(file.is_picture for file in files):
