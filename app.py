@@ -8,10 +8,12 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from epith_core.errors import EpithError
-from epith_core.ui.context import access, ask_for_name, reviewer, workspace
+from epith_core.ui.context import access, ask_for_name, page_visitor, reviewer, workspace
 from epith_core.ui.server.guard.middleware import Guard
+from epith_core.ui.server.guard.sign_in_pages import SIGN_OUT_PAGE
 from epith_core.ui.server.own_routes import error_response, own_routes
 from epith_core.ui.server.preload import preload_in_background
+from epith_core.ui.server.signing_out import reload_when_signed_out, sign_out_page
 from epith_core.ui.server.welcome import welcome
 from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.images.scales import queue_scale_checks
@@ -28,10 +30,11 @@ def main() -> None:
         st.Page("pages/models.py", title="Models"),
         st.Page("pages/export.py", title="Export"),
     ]
-    if access().sign_in:
-        pages.append(st.Page(st.logout, title="Sign out", url_path="sign-out"))
+    if visitor := page_visitor():
+        reload_when_signed_out(visitor.key)
+        pages.append(sign_out_page())
     page = st.navigation(pages, position="top")
-    if reviewer():
+    if reviewer() or page.url_path == SIGN_OUT_PAGE:
         page.run()
     else:
         ask_for_name()
@@ -48,8 +51,8 @@ async def lifespan(_app: st.App) -> AsyncIterator[None]:
     preload_in_background()
     with workspace().database.write_ahead_log(), workers(workspace()):
         queue_scale_checks(workspace())
-        welcome()
-        yield
+        with welcome():
+            yield
 
 
 try:

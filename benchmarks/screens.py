@@ -120,7 +120,7 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
 
 def time_workspace(page: Page, server: Server, started: float, uploads: list[Path]) -> dict[str, float]:
     watch = Stopwatch(page, server)
-    page.goto(server.url)
+    page.goto(server.link)
     wait_for(page, *SCREENS["Images"])
     watch.seconds["Starting, to the first screen"] = [time.perf_counter() - started]
     time.sleep(READING_SECONDS)

@@ -151,7 +151,7 @@ def register(workspace: Workspace, path: Path, scale: Scale | None = None) -> Im
 
 def upload(server: Server, workspace: Workspace, numbers: range) -> set[str]:
     token, names = uuid4().hex, {f"{number}.jpg": number for number in numbers}
-    with http_client(server.url) as client:
+    with http_client(server) as client:
         for name, number in names.items():
             client.put(f"/uploads/{token}?path={name}", content=picture_bytes(number, UPLOAD)).raise_for_status()
     queue_import(workspace, ImportRequest((upload_folder(workspace, token),)), "stress", "Importing", [token])

@@ -37,11 +37,11 @@ class Reviewer:
     unanswered: int = 0
     errors: list[str] = field(default_factory=list)
 
-    def draw(self, url: str, pause_seconds: float, stop: threading.Event) -> None:
+    def draw(self, server: Server, pause_seconds: float, stop: threading.Event) -> None:
         shown = {"image_id": self.image.id, "content_hash": self.image.content_hash, "reviewer": self.name}
         shown |= {"prediction_id": self.prediction_id}
         chance, step = random.Random(self.name), self.image.mask_downsample
-        with http_client(url) as client:
+        with http_client(server) as client:
             while not stop.wait(chance.uniform(0, 2 * pause_seconds)) and (number := len(self.save_ms)) < CELL_COUNT:
                 command = {"kind": "brush", "points": (stroke_points(number) * step).tolist(), "radius": 3 * step}
                 sent = {"id": f"{self.name}-{number}", "shown": shown, "revision": self.revision, "command": command}
@@ -69,9 +69,11 @@ class Reviewer:
             return max(0, len(session.scalars(own).all()) - len(self.save_ms) - bool(self.unanswered))
 
 
-def http_client(url: str, params: dict[str, str] | None = None) -> httpx.Client:
+def http_client(server: Server) -> httpx.Client:
     # Plain HTTP on loopback: loading certificates would only take time from the server.
-    return httpx.Client(base_url=f"{url}/epith", params=params, trust_env=False, verify=False, timeout=90)
+    return httpx.Client(
+        base_url=f"{server.url}/epith", headers=server.authorization, trust_env=False, verify=False, timeout=90
+    )
 
 
 def stroke_points(number: int) -> np.ndarray:
@@ -95,7 +97,7 @@ def stroke_faults(workspace: Workspace, reviewers: Sequence[Reviewer]) -> dict[s
 @contextmanager
 def drawing(server: Server, reviewers: Sequence[Reviewer], pause_seconds: float) -> Iterator[None]:
     stop = threading.Event()
-    threads = [threading.Thread(target=each.draw, args=(server.url, pause_seconds, stop)) for each in reviewers]
+    threads = [threading.Thread(target=each.draw, args=(server, pause_seconds, stop)) for each in reviewers]
     for thread in threads:
         thread.start()
     try:

@@ -43,7 +43,7 @@ def main() -> None:
         image = add_image(workspace, examine(workspace, file, scale=Scale(arguments.mpp)), author="benchmark", batch="")
         predict_image(workspace, current_model(workspace), image.id)
         with Server(workspace.home) as server, sync_playwright() as playwright:
-            page = launch_chromium(playwright).new_page(viewport=LAPTOP)
+            page = server.sign_in(launch_chromium(playwright).new_page(viewport=LAPTOP))
             page.set_default_timeout(180_000)
             page.add_init_script(NOTE_INPUT)
             review = ReviewPage(page, server).open(image.id)

@@ -172,7 +172,7 @@ def main(folder: Path, parts: list[str]) -> None:
     with closing(Workspace.open(folder / "home")) as workspace:
         oesophagus, giant, *rest = fill(workspace)
         with Server(workspace.home) as server, sync_playwright() as playwright:
-            page = launch_chromium(playwright).new_page(viewport=LAPTOP)
+            page = server.sign_in(launch_chromium(playwright).new_page(viewport=LAPTOP))
             page.add_init_script(NOTE_INPUT)
             review = ReviewPage(page, server).open(rest[0].id)
             review.page.wait_for_timeout(4000)  # The workers load their model.

@@ -8,9 +8,11 @@ from starlette.requests import Request
 
 from epith_core.errors import InputError
 from epith_core.ui.server.guard.access import Access, choose_access
-from epith_core.ui.server.guard.sign_in import Visitor
+from epith_core.ui.server.guard.sign_ins import Visitor
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.readings.people import MAX_NAME_LENGTH, REVIEWER_SETTING, checked_name, default_reviewer
+
+SIGNED_OUT = "You are no longer signed in. Reload the page to sign in."
 
 
 @cache
@@ -25,7 +27,7 @@ def access() -> Access:
 
 def reviewer() -> str:
     """The author of whatever this page saves. Empty until a browser that came with the token has given a name."""
-    visitor = _visitor(st.context.headers)
+    visitor = page_visitor()
     if visitor and visitor.name:
         return visitor.name
     if not st.session_state.get("reviewer"):
@@ -36,7 +38,7 @@ def reviewer() -> str:
 
 def reviewer_field() -> None:
     """The box in which reviewers give their name, unless their provider has."""
-    visitor = _visitor(st.context.headers)
+    visitor = page_visitor()
 
     def rename() -> None:
         if typed := st.session_state.reviewer_field.strip():
@@ -65,13 +67,20 @@ def request_reviewer(request: Request, claimed: str) -> str:
     return visitor.name if visitor and visitor.name else checked_name(claimed)
 
 
-def _visitor(headers: Mapping[str, str]) -> Visitor | None:
-    """None where nobody signs in. A page that was open when its visitor lost access stops here."""
-    sign_in = access().sign_in
-    visitor = sign_in.visitor(headers) if sign_in else None
-    if sign_in and visitor is None:
-        raise InputError("You are no longer signed in. Reload the page to sign in.")
+def page_visitor() -> Visitor | None:
+    """A page belongs to the sign-in that opened it, even if its tab reconnects with the next person's cookie."""
+    visitor = _visitor(st.context.headers)
+    if st.session_state.setdefault("visitor", visitor) != visitor:
+        raise InputError(SIGNED_OUT)
     return visitor
+
+
+def _visitor(headers: Mapping[str, str]) -> Visitor | None:
+    """None on one's own computer, where every browser is the owner's."""
+    visitor = access().sign_in.visitor(headers)
+    if visitor is None:
+        raise InputError(SIGNED_OUT)
+    return None if access().is_personal else visitor
 
 
 def _name_setting(visitor: Visitor | None) -> str:

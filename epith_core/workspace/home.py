@@ -24,6 +24,7 @@ from epith_core.store.tables import Setting, now
 
 DATABASE_FILE = "epith.db"
 TOKEN_FILE = "access-token"
+SIGN_INS_FOLDER = "sign-ins"
 
 
 def default_home() -> Path:

@@ -21,14 +21,17 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """Fails the test if the page throws, or asks another host for anything."""
+def page(browser, request):
+    """Signed in to the test's `server` or `review_server`. Fails if it throws, or asks another host for anything."""
     context = browser.new_context(viewport=LAPTOP)
     context.set_default_timeout(60_000)
     problems = []
     context.on("weberror", lambda error: problems.append(str(error.error)))
     context.on("request", lambda request: problems.append(request.url) if _is_foreign(request.url) else None)
-    yield context.new_page()
+    opened = context.new_page()
+    for name in {"server", "review_server"}.intersection(request.fixturenames):
+        request.getfixturevalue(name).sign_in(opened)
+    yield opened
     context.close()
     assert not problems
 

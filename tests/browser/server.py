@@ -12,6 +12,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from epith_core.workspace.home import TOKEN_FILE
+
 APP = Path(__file__).parents[2] / "app.py"
 LAPTOP = {"width": 1366, "height": 768}
 QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -45,6 +47,24 @@ class Server:
             **(environment or {}),
         }
         self.process = None
+
+    @property
+    def token(self):
+        return (self.home / TOKEN_FILE).read_text()
+
+    @property
+    def link(self):
+        return f"{self.url}/?token={self.token}"
+
+    @property
+    def authorization(self):
+        """The headers with which a script signs in."""
+        return {"Authorization": f"Bearer {self.token}"}
+
+    def sign_in(self, page):
+        """Sign in the page's browser, without moving the page. It lasts over a restart."""
+        page.request.get(self.link, max_redirects=0)
+        return page
 
     def start(self):
         with self.log.open("a") as log:

@@ -76,7 +76,9 @@ def test_a_folder_is_previewed_before_it_is_stored_and_exports_as_it_came(page, 
 
 def test_an_upload_cannot_leave_its_folder(server):
     token = "b" * 32
-    with httpx.Client(base_url=f"{server.url}/epith", trust_env=False, timeout=60) as client:
+    with httpx.Client(
+        base_url=f"{server.url}/epith", headers=server.authorization, trust_env=False, timeout=60
+    ) as client:
         assert client.put(f"/uploads/{token}", params={"path": "../../../up.png"}, content=b"x").status_code == 204
         assert client.put("/uploads/originals", params={"path": "a.png"}, content=b"x").status_code == 400
         assert client.put(f"/uploads/{token}", params={"path": ".."}, content=b"x").status_code == 400

@@ -23,7 +23,7 @@ def give_name(page, name):
     page.keyboard.press("Enter")
 
 
-def test_with_a_token_each_browser_keeps_its_own_name(page, browser, tmp_path):
+def test_with_a_token_each_browser_keeps_its_own_name_until_it_signs_out(page, browser, tmp_path):
     with token_server(tmp_path, base_path="lab") as server, closing(Workspace.open(server.home)) as workspace:
         review = ReviewPage(page, server)
         page.goto(f"{server.url}/review?image={server.image_id}")
@@ -46,6 +46,18 @@ def test_with_a_token_each_browser_keeps_its_own_name(page, browser, tmp_path):
         review.ready()
         assert drafters(workspace, server.image_id) == ["reviewer-a"]
 
+        second_tab = page.context.new_page()
+        second_tab.goto(f"{server.url}/metrics")
+        expect(second_tab.get_by_role("link", name="Sign out")).to_be_visible()
+        page.get_by_role("link", name="Sign out").click()
+        for tab in (page, second_tab):
+            expect(tab.get_by_label("Access token")).to_be_visible()
+
+        page.go_back()
+        page.get_by_label("Access token").fill(server.token)
+        review.button("Sign in").click()
+        expect(page.get_by_text("What is your name?")).to_be_visible()
+        page.reload()
         page.get_by_role("link", name="Sign out").click()
         expect(page.get_by_label("Access token")).to_be_visible()
 

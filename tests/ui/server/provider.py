@@ -46,13 +46,14 @@ class _Handler(BaseHTTPRequestHandler):
         if parts.path == "/authorize":
             # The code carries the nonce to the token request.
             answer = urlencode({"code": query["nonce"], "state": query["state"]})
-            self.send_response(302)
-            self.send_header("Location", f"{query['redirect_uri']}?{answer}")
-            self.end_headers()
+            self._redirect(f"{query['redirect_uri']}?{answer}")
+        elif parts.path == "/end":
+            self._redirect(query["post_logout_redirect_uri"])
         elif parts.path == "/keys":
             self._send({"keys": [self.server.key.as_dict(private=False)]})
         else:
             endpoints = {"authorization_endpoint": "/authorize", "token_endpoint": "/token", "jwks_uri": "/keys"}
+            endpoints["end_session_endpoint"] = "/end"
             self._send({"issuer": url} | {name: url + path for name, path in endpoints.items()})
 
     def do_POST(self):
@@ -71,6 +72,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+    def _redirect(self, url):
+        self.send_response(302)
+        self.send_header("Location", url)
+        self.end_headers()
 
     def _send(self, value):
         self.send_response(200)

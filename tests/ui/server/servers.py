@@ -2,7 +2,7 @@
 
 from contextlib import closing, contextmanager
 
-from epith_core.workspace.home import TOKEN_FILE, Workspace
+from epith_core.workspace.home import Workspace
 from tests.browser.server import Server
 from tests.samples import add_picture
 from tests.ui.server import offline
@@ -11,7 +11,7 @@ ALLOWED_USERS = ["Reviewer-A@lab.example", "@ward.example"]
 
 
 @contextmanager
-def open_server(folder):
+def personal_server(folder):
     with _running(_server(folder)) as server:
         yield server
 
@@ -21,7 +21,6 @@ def token_server(folder, *, public_url=None, base_path=""):
     server = _server(folder, base_path)
     server.environment["EPITH_PUBLIC_URL"] = public_url or server.url
     with _running(server):
-        server.token = (server.home / TOKEN_FILE).read_text()
         yield server
 
 

@@ -4,10 +4,16 @@ import pytest
 
 from tests.ui.server.provider import Provider
 from tests.ui.server.servers import ALLOWED_USERS, provider_server
-from tests.ui.server.visiting import PAGE, THUMBNAIL, client_of, cookie_header, statuses, websocket_status
+from tests.ui.server.visiting import (
+    PAGE,
+    THUMBNAIL,
+    check_that_signing_out_ends_a_copied_cookie,
+    client_of,
+    cookie_header,
+    statuses,
+    turned_away,
+)
 from tests.waiting import wait_for
-
-ON_THE_WAY_IN = {"/auth/login", "/auth/logout", "/oauth2callback"}
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +46,7 @@ def sign_in(provider, client):
 def test_no_route_is_served_to_a_stranger_or_to_an_account_that_is_not_listed(server, routes, client, sign_in):
     refusal = sign_in(email="<b>@other.example")
     assert "&lt;b&gt;@other.example is not among" in refusal.text
-    expected = {route: 403 if route[0] == "WEBSOCKET" else 401 for route in routes}
-    expected |= {("GET", path): 302 for path in ON_THE_WAY_IN}
+    expected = turned_away(routes) | {("GET", "/oauth2callback"): 303}
     for headers in ({}, cookie_header(client), {"Cookie": '_streamlit_user={"email":"reviewer-a@lab.example"}'}):
         assert statuses(server, routes, headers) == expected
 
@@ -50,9 +55,16 @@ def test_no_route_is_served_to_a_stranger_or_to_an_account_that_is_not_listed(se
 def test_a_listed_account_arrives_where_it_was_going_and_can_sign_out(server, client, sign_in, email):
     page = sign_in("/review?image=1", email=email, email_verified=True)
     assert (page.status_code, str(page.url)) == (200, f"{server.url}/review?image=1")
-    assert client.get(THUMBNAIL).status_code == 200
-    assert websocket_status(server, cookie_header(client)) == 101
-    client.get("/auth/logout")
+    signed_out = check_that_signing_out_ends_a_copied_cookie(server, cookie_header(client))
+    assert signed_out.next_request.url.path == "/end"
+    assert signed_out.next_request.url.params["id_token_hint"]
+
+
+def test_an_answer_from_the_provider_works_only_in_the_browser_that_asked(server, provider, client):
+    provider.claims = {"email": "reviewer-a@lab.example"}
+    with client_of(server) as other:
+        at_provider = other.post("/epith/sign-in").headers["Location"]
+    assert "did not succeed" in client.get(at_provider).text
     assert client.get(THUMBNAIL).status_code == 401
 
 

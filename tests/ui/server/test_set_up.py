@@ -12,7 +12,6 @@ from streamlit import config
 from epith_core.errors import InputError
 from epith_core.paths import APP_ROOT
 from epith_core.ui.server.guard.access import choose_access
-from epith_core.ui.server.guard.sign_in import TokenSignIn
 from epith_core.ui.server.guard.sites import Site, is_from_this_computer
 from epith_core.workspace.home import TOKEN_FILE
 from tests.ui.server import offline
@@ -34,13 +33,13 @@ print("Usage statistics:", config.get_option("browser.gatherUsageStats"))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2", "::1", "localhost"])
-def test_loopback_needs_no_sign_in(workspace, address):
-    assert choose_access(workspace, address).sign_in is None
+def test_loopback_is_personal(workspace, address):
+    assert choose_access(workspace, address).is_personal
 
 
 @pytest.mark.parametrize("address", [None, "", "0.0.0.0", "::", "192.0.2.1", "lab.example", "127.0.0.1.lab.example"])
-def test_any_other_address_needs_the_token(workspace, address):
-    assert isinstance(choose_access(workspace, address).sign_in, TokenSignIn)
+def test_any_other_address_is_shared(workspace, address):
+    assert not choose_access(workspace, address).is_personal
 
 
 @pytest.mark.parametrize(("client", "is_local"), [("192.0.2.1", False), ("::ffff:127.0.0.1", True)])
@@ -74,7 +73,7 @@ def good_secrets():
         ("allowed_users", "users", "who may sign in"),
         ('["@lab.example"]', '"@lab.example"', "who may sign in"),
         ("client_id", "id", "client_id"),
-        ("[auth]", "[oidc]", "configure credentials"),
+        ("[auth]", "[oidc]", "must hold the provider"),
         ("[auth]", "[auth", "could not be read"),
         ("a cookie secret that only these tests use", "xxx", "cookie_secret"),
     ],

@@ -1,12 +1,22 @@
 """A token server behind a TLS proxy, under a base path."""
 
 import os
+import time
 
 import pytest
 
-from epith_core.workspace.home import TOKEN_FILE
+from epith_core.workspace.home import SIGN_INS_FOLDER, TOKEN_FILE
 from tests.ui.server.servers import token_server
-from tests.ui.server.visiting import PAGE, THUMBNAIL, client_of, cookie_header, statuses, websocket_status
+from tests.ui.server.visiting import (
+    PAGE,
+    THUMBNAIL,
+    check_that_signing_out_ends_a_copied_cookie,
+    client_of,
+    cookie_header,
+    statuses,
+    turned_away,
+    websocket_status,
+)
 
 PUBLIC_URL = "https://epith.lab.example"
 THROUGH_PROXY = {"Host": "epith.lab.example", "Origin": PUBLIC_URL, "X-Forwarded-For": "192.0.2.1"}
@@ -36,17 +46,29 @@ def test_the_link_is_printed_and_the_token_is_private(server):
 
 
 def test_no_route_is_served_without_credentials(server, routes, cookie):
-    expected = {route: 403 if route[0] == "WEBSOCKET" else 401 for route in routes}
-    expected["GET", "/auth/logout"] = 303
     altered = {"Cookie": cookie["Cookie"].replace("=", "=0", 1)}
     for headers in ({}, THROUGH_PROXY, altered, {"Authorization": f"Bearer {server.token[:-1]}"}):
-        assert statuses(server, routes, headers) == expected
+        assert statuses(server, routes, headers) == turned_away(routes)
 
 
 @pytest.mark.parametrize("headers", [THROUGH_PROXY, {"Origin": PUBLIC_URL}], ids=["host kept", "host changed"])
 def test_a_signed_in_browser_is_served_through_a_proxy(server, cookie, headers):
     assert set(statuses(server, [("GET", "/review"), ("GET", THUMBNAIL)], headers | cookie).values()) == {200}
     assert websocket_status(server, headers | cookie) == 101
+
+
+def test_signing_out_ends_that_sign_in_and_no_other(server, cookie):
+    with client_of(server) as other:
+        other.get(server.link)
+        check_that_signing_out_ends_a_copied_cookie(server, THROUGH_PROXY | cookie)
+        assert other.get("/", headers=cookie_header(other)).headers["Cache-Control"] == "no-store"
+        assert other.get(THUMBNAIL, headers=cookie_header(other)).status_code == 200
+
+
+def test_a_sign_in_ends_by_itself_after_thirty_days(server, client, cookie):
+    for file in (server.home / SIGN_INS_FOLDER).iterdir():
+        os.utime(file, (0, time.time() - 30 * 24 * 3600))
+    assert client.get(THUMBNAIL, headers=cookie).status_code == 401
 
 
 def test_a_script_sends_the_token_as_a_header(server, client):
@@ -72,7 +94,9 @@ def test_a_wrong_token_is_told_so(client, token):
         assert "not this server’s access token" in answer.text
 
 
-@pytest.mark.parametrize("destination", ["https://other.example/", "//other.example/", "/lab/\r\nX: 1", "/other"])
+@pytest.mark.parametrize(
+    "destination", ["https://other.example/", "//other.example/", "/lab/\r\nX: 1", "/other", "/lab/sign-out"]
+)
 def test_signing_in_leads_nowhere_else(server, client, destination):
     answer = client.post("/epith/sign-in", data={"token": server.token, "destination": destination})
     assert answer.headers["Location"] == "/lab/"

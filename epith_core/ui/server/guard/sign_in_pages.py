@@ -7,6 +7,9 @@ from starlette.responses import HTMLResponse, Response
 from epith_core.ui.server.links import route_url
 
 SIGN_IN_ROUTE = "/sign-in"
+WATCH_ROUTE = "/sign-in/watch"
+SIGN_OUT_PAGE = "sign-out"
+SIGN_OUT_PATH = "/auth/logout"
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
 form { max-width: 22rem; margin: 18vh auto 0; padding: 0 1rem; }
@@ -17,22 +20,16 @@ button { background: #8e3a86; color: white; border: 0; cursor: pointer; }
 """
 
 
-def token_screen(destination: str, problem: str = "") -> Response:
+def token_screen(destination: str, hint: str, problem: str = "") -> Response:
     fields = (
-        "<p>Whoever runs this server has its access token.</p>"
+        f"<p>{escape(hint)}</p>"
         '<label>Access token<input name="token" type="password" required autofocus></label><button>Sign in</button>'
     )
     return _screen(fields, destination, problem, 401)
 
 
-def provider_screen(destination: str, refused_account: str | None) -> Response:
-    if refused_account is None:
-        return _screen("<p>Use your institution’s account.</p><button>Sign in</button>", destination, "", 401)
-    problem = (
-        f"{refused_account} is not among the verified addresses that may use this server. "
-        "Ask whoever runs it to add you."
-    )
-    return _screen("<button>Sign in with another account</button>", destination, problem, 403)
+def provider_screen(destination: str, problem: str = "", status_code: int = 401) -> Response:
+    return _screen("<p>Use your institution’s account.</p><button>Sign in</button>", destination, problem, status_code)
 
 
 def _screen(fields: str, destination: str, problem: str, status_code: int) -> Response:
