@@ -9,14 +9,17 @@ from epith_core.errors import StorageError
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """A path to write the new file at. It takes the target's place only if the block ends without an error."""
+def replacing(target: Path, *, durably: bool = True) -> Iterator[Path]:
+    """A path to write the new file at. It takes the target's place only if the block ends without an error.
+
+    Without `durably` it does not wait for the disk, so a power cut may damage it.
+    """
     partial = target.with_name(f".epith-{os.urandom(8).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
-            rename_durably(partial, target)
+            (rename_durably if durably else Path.replace)(partial, target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

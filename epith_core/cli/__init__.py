@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from epith_core.cli import backup, exporting, grading, importing, models, predict, score, segment, serve, train
+from epith_core.cli import backup, crops, exporting, grading, importing, models, predict, score, segment, serve, train
 from epith_core.errors import EpithError
 
 
@@ -32,7 +32,8 @@ for _command in (
     backup.restore,
 ):
     epith.add_command(_command)
-exporting.export.add_command(grading.measurements)
+for _command in (grading.measurements, crops.tiles, crops.segments):
+    exporting.export.add_command(_command)
 
 
 def main() -> None:

@@ -12,6 +12,18 @@ from epith_core.grading.grades import Grade
 
 if TYPE_CHECKING:
     from epith_core.store.images import ImageFilter
+    from epith_core.workspace.exporting.request import ExportRequest
+
+
+def _own_values(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    values: dict[str, list[str]] = {}
+    for heading, _, value in (text.partition("=") for text in given):
+        if not (heading.strip() and value.strip()):
+            raise click.BadParameter("Write COLUMN=VALUE, such as HPV=16.")
+        values.setdefault(heading.strip(), []).append(value.strip())
+    return tuple((heading, tuple(each)) for heading, each in values.items())
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -20,11 +32,14 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--search", default="", metavar="TEXT", help="Only images with this in their name or case.")
     @click.option("--status", multiple=True, type=click.Choice(["new", "predicted", "draft", "approved"]))
     @click.option("--grade", multiple=True, type=click.Choice(list(map(str, Grade)), case_sensitive=False))
+    @click.option(
+        "--where", multiple=True, callback=_own_values, metavar="COLUMN=VALUE", help="Only these, by a column of yours."
+    )
     @wraps(command)
-    def filtered(search: str, status: tuple[str, ...], grade: tuple[str, ...], **options: Any) -> None:
+    def filtered(search: str, status: tuple[str, ...], grade: tuple[str, ...], where: Any, **options: Any) -> None:
         from epith_core.store.images import ImageFilter, ImageStatus
 
-        command(wanted=ImageFilter(search, tuple(map(ImageStatus, status)), grade), **options)
+        command(wanted=ImageFilter(search, tuple(map(ImageStatus, status)), grade, own_values=where), **options)
 
     return filtered
 
@@ -79,13 +94,18 @@ def masks(
     wanted: "ImageFilter",
 ) -> None:
     """Masks, QuPath outlines, overlay pictures, or a training set for nnU-Net."""
-    from epith_core.workspace.exporting.exporter import Export
     from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
-    from epith_core.workspace.home import Workspace
 
     chosen = Format(format_name or Format.AUTO)
     usual = Source.PREDICTION if model and chosen != Format.OVERLAY else SOURCES[chosen][0]
     request = ExportRequest(chosen, Source(source or usual), wanted, model, mpp)
+    export_to_folder(request, folder, replace=replace)
+
+
+def export_to_folder(request: "ExportRequest", folder: Path, *, replace: bool) -> None:
+    from epith_core.workspace.exporting.exporter import Export
+    from epith_core.workspace.home import Workspace
+
     with progress_bar("Exporting") as report:
         work = Export(Workspace.open(), request, report)
         work.to_folder(folder, replace=replace)

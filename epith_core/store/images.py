@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import MissingError
 from epith_core.scale import COARSEST_ESTIMATE, DOUBTFUL_RATIO, FINEST_ESTIMATE, ScaleOrigin
+from epith_core.store.own_columns import has_own_value
 from epith_core.store.tables import Draft, Image, StoredPrediction
 
 NO_GRADE = "Not graded"
@@ -37,6 +38,8 @@ class ImageFilter:
     statuses: tuple[ImageStatus, ...] = ()
     grades: tuple[str, ...] = ()
     order: Order = Order.IMPORTED
+    own_values: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Headings of the user's own columns, each with the values that pass."""
 
 
 def get_image(session: Session, image_id: int) -> Image:
@@ -94,6 +97,7 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         query = query.where(status.in_(wanted.statuses))
     if wanted.grades:
         query = query.where(func.coalesce(Image.grade, NO_GRADE).in_(wanted.grades))
+    query = query.where(*(has_own_value(heading, values) for heading, values in wanted.own_values))
     orders: dict[Order, list[Any]] = {
         Order.IMPORTED: [],
         Order.NEWEST: [func.min(Image.id).over(partition_by=Image.batch).desc()],

@@ -11,6 +11,7 @@ from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
 from epith_core.store.tables import GradeEntry, Image, LoggedScore, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.own_tables import with_own_columns
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry, current_model, list_models
 
@@ -29,6 +30,8 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
     # The model of an earlier release has the same name and other weights.
     retired = predicted & ~rows.model_hash.isin([model.content_hash for model in models])
     stands_in = predicted & (rows.predicted_scale != rows.working_microns_per_pixel)
+    # Where there is a truth, both areas are over its known part.
+    predicted_pixels = (rows.tp + rows.fp).fillna(rows.predicted_pixels)
     columns = {
         "image": rows.name,
         "case": rows.case,
@@ -40,11 +43,13 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "hausdorff95_um": rows.hausdorff95_px * scale,
         "mean_distance_px": rows.mean_distance_px,
         "hausdorff95_px": rows.hausdorff95_px,
-        "predicted_area_um2": rows.predicted_pixels * cell * scale**2,
+        "predicted_area_um2": predicted_pixels * cell * scale**2,
         "truth_area_um2": rows.truth_pixels * cell * scale**2,
-        "predicted_area_px": (rows.predicted_pixels * cell).astype("Int64"),
+        "predicted_area_px": (predicted_pixels * cell).astype("Int64"),
         "truth_area_px": (rows.truth_pixels * cell).astype("Int64"),
         "scored_area_px": (rows.known_pixels * cell).astype("Int64"),
+        "whole_predicted_area_um2": rows.predicted_pixels * cell * scale**2,
+        "whole_predicted_area_px": (rows.predicted_pixels * cell).astype("Int64"),
         "microns_per_pixel": scale,
         "working_microns_per_pixel": rows.predicted_scale.fillna(rows.working_microns_per_pixel),
         "scale_origin": rows.scale_origin.mask(stands_in, ScaleOrigin.ASSUMED.value),
@@ -60,7 +65,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "model_sha256": rows.model_hash,
         "image_id": rows.id,
     }
-    return pd.DataFrame(columns)
+    return with_own_columns(pd.DataFrame(columns), rows.own_columns.tolist())
 
 
 def evidence(table: pd.DataFrame) -> pd.Series:
@@ -126,7 +131,7 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         ),
     ]
     query = (
-        select(Image.id, *texts, *numbers)
+        select(Image.id, Image.own_columns, *texts, *numbers)
         .outerjoin(StoredPrediction, is_current_prediction())
         .outerjoin(Version, Version.id == Image.truth_version_id)
         .outerjoin(
@@ -140,5 +145,5 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
     with workspace.database.read() as session:
         result = session.connection().execute(query)
         names, rows = list(result.keys()), result.all()
-    kinds = ["int64", *["str"] * len(texts), *["float64"] * len(numbers)]
+    kinds = ["int64", "object", *["str"] * len(texts), *["float64"] * len(numbers)]
     return pd.DataFrame(rows, columns=names).astype(dict(zip(names, kinds, strict=True)))

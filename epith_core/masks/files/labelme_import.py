@@ -36,5 +36,7 @@ def _area(shape: dict[str, Any]) -> shapely.Geometry:
         case "mask":
             with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as picture:
                 return area_of_pixels(np.asarray(picture.convert("L")) > 0, points[0].astype(int))
-        case _:
+        case "point" | "points" | "line" | "linestrip":
             return shapely.Polygon()
+        case unknown:
+            raise ValueError(f"labelme has no shape {unknown}")

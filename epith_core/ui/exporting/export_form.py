@@ -1,5 +1,7 @@
 """The choices of the Export screen, and the link to a finished export."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
@@ -10,7 +12,15 @@ from epith_core.ui.server.links import route_url
 from epith_core.ui.widgets.text import counted
 from epith_core.workspace.exporting.exporter import LACKED
 from epith_core.workspace.exporting.job import queue_export
-from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
+from epith_core.workspace.exporting.request import (
+    CROP_FORMATS,
+    LARGEST_TILE_PX,
+    SMALLEST_TILE_PX,
+    SOURCES,
+    ExportRequest,
+    Format,
+    Source,
+)
 from epith_core.workspace.exporting.selection import count_for
 from epith_core.workspace.models import current_model, list_models
 
@@ -23,8 +33,11 @@ FORMATS = {
         "nnU-Net training set",
         "At one scale, split by case, with the grades. Slides are cut into their reviewed regions.",
     ),
+    Format.TILES: ("Tiles", "Squares of epithelium with their masks, to train a classifier."),
+    Format.SEGMENTS: ("Straightened segments", "Vertical stretches of each strip, base down, to train a classifier."),
 }
 SOURCE_NAMES = {Source.TRUTH: "Approved truth", Source.PREDICTION: "Prediction", Source.BOTH: "Both"}
+CROP_SOURCE_NAMES = SOURCE_NAMES | {Source.BOTH: "The truth, or else the prediction"}
 
 
 def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
@@ -40,17 +53,21 @@ def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
         source = st.radio(
             "Outlines",
             SOURCES[chosen],
-            format_func=SOURCE_NAMES.__getitem__,
-            key=f"export_source_{SOURCES[chosen][0]}_{len(SOURCES[chosen])}",
+            format_func=(CROP_SOURCE_NAMES if chosen in CROP_FORMATS else SOURCE_NAMES).__getitem__,
+            key=f"export_source_{SOURCES[chosen][0]}_{len(SOURCES[chosen])}_{chosen in CROP_FORMATS}",
         )
         model = microns = None
         if source != Source.TRUTH:
             names = [entry.name for entry in list_models(workspace())]
             model = st.selectbox("Model", names, names.index(current_model(workspace()).name))
-        if chosen == Format.NNUNET:
+        if chosen in (Format.NNUNET, *CROP_FORMATS):
             bounds = FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL
-            microns = st.number_input("µm per pixel", *bounds, None, 0.25, "%g", placeholder="As most of the masks")
-    request = ExportRequest(chosen, source, wanted, model, microns)
+            microns = st.number_input("µm per pixel", *bounds, None, 0.25, "%g", placeholder="As most of the images")
+        request = ExportRequest(chosen, source, wanted, model, microns)
+        if chosen == Format.TILES:
+            side = st.number_input("A tile's side, in pixels", SMALLEST_TILE_PX, LARGEST_TILE_PX, request.tile_px, 32)
+            percent = st.slider("Least epithelium", 5, 100, round(100 * request.least_epithelium_share), 5, "%d%%")
+            request = replace(request, tile_px=side, least_epithelium_share=percent / 100)
     count = count_for(workspace(), request)
     images = counted(count, "image")
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -11,13 +11,15 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from epith_core.errors import InputError
 from epith_core.failures import noting_failure
 from epith_core.lookahead import started_ahead
+from epith_core.masks.files.classes import listed
 from epith_core.masks.files.writing import MaskFormat, OutputFile
-from epith_core.progress import Report, unreported
+from epith_core.progress import Progress, Report, progress_of_each, unreported
+from epith_core.workspace.exporting.crops import CROP_LIST, CropSet
 from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, Subject, manifest_bytes
 from epith_core.workspace.exporting.nnunet import DESCRIPTIONS, TrainingSet
 from epith_core.workspace.exporting.output_folder import OutputFolder, holds_of_each, write_hashed
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
-from epith_core.workspace.exporting.request import ExportRequest, Format, Source
+from epith_core.workspace.exporting.request import CROP_FORMATS, ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
 from epith_core.workspace.images.originals import replaced_file_notices
@@ -41,7 +43,7 @@ class Export:
         self.failures: list[str] = []
         left_out = f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."
         self.notices = [left_out] if selection.lacking else []
-        if request.format not in (Format.OVERLAY, Format.NNUNET):
+        if request.format not in (Format.OVERLAY, Format.NNUNET, *CROP_FORMATS):
             self.notices += replaced_file_notices(workspace, (each.image for each in self._chosen))
 
     def to_folder(self, path: Path, *, replace: bool = False) -> None:
@@ -50,6 +52,8 @@ class Export:
             folder = OutputFolder(path, replace=replace)
             if self._request.format == Format.NNUNET:
                 _make_room_for_training_set(folder)
+            elif self._request.format in CROP_FORMATS:
+                _make_room_for_crops(folder, Holds(self._request.format))
             else:
                 self._chosen = _with_stems_in(folder, self._chosen)
             self._export(folder.write)
@@ -79,39 +83,56 @@ class Export:
             return
         if self._request.format == Format.NNUNET:
             self._training_set(write)
+        elif self._request.format in CROP_FORMATS:
+            self._crops(write)
         elif self._request.format == Format.OVERLAY:
             self._overlays(write)
         else:
             mask_format = _MASK_FORMATS.get(self._request.format)
             holds = Holds.TRUTH if self._request.source == Source.TRUTH else Holds.PREDICTION
-            self._for_each(lambda chosen: [list(masks_of(self._workspace, chosen, mask_format))], holds, write)
+            self._for_each(lambda chosen, _: [list(masks_of(self._workspace, chosen, mask_format))], holds, write)
 
     def _overlays(self, write: Writer) -> None:
         """Draw several overlays at a time, as compressing a picture takes far longer than the rest."""
         with ThreadPoolExecutor(OVERLAYS_AT_ONCE) as threads:
             tasks = (partial(overlay_of, self._workspace, chosen) for chosen in self._chosen)
             drawn = started_ahead(threads, tasks, OVERLAYS_AT_ONCE)
-            self._for_each(lambda _chosen: [[next(drawn).result()]], Holds.OVERLAY, write)
+            self._for_each(lambda *_: [[next(drawn).result()]], Holds.OVERLAY, write)
 
     def _training_set(self, write: Writer) -> None:
-        images = [each.image for each in self._chosen]
-        estimate_missing(self._workspace, images, lambda _share, name: self._report(0, name))
+        self._estimate_scales()
         training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
         self._for_each(training_set.pieces_of, Holds.TRAINING_SET, write)
         write(list(training_set.descriptions()), Holds.TRAINING_SET, Subject())
         self.notices.append(f"The training set is at {training_set.microns_per_pixel:g} µm per pixel.")
-        if guessed := sum(not image.scale.is_calibrated for image in images):
-            self.notices.append(f"Resized by a magnification or an estimate, for lack of a scale: {guessed:,}.")
         if training_set.lacks_validation:
             self.notices.append(
                 "No case is in the validation split, which takes one in ten. Train with the fold “all”."
             )
 
-    def _for_each(self, groups_of: Callable[[Chosen], Iterable[list[OutputFile]]], holds: Holds, write: Writer) -> None:
-        for done, chosen in enumerate(self._chosen):
+    def _crops(self, write: Writer) -> None:
+        self._estimate_scales()
+        crops, holds = CropSet(self._workspace, self._chosen, self._request), Holds(self._request.format)
+        self._for_each(crops.files_of, holds, write)
+        write([crops.crop_list()], holds, Subject())
+        if names := crops.without_crops:
+            lack = "room for a tile with enough epithelium" if holds == Holds.TILES else "measurable strip"
+            self.notices.append(f"Images with no {lack}: {len(names):,} ({listed(names)}).")
+        self.notices.append(f"{holds.capitalize()}: {crops.count:,}, at {crops.microns_per_pixel:g} µm per pixel.")
+
+    def _estimate_scales(self) -> None:
+        images = [each.image for each in self._chosen]
+        estimate_missing(self._workspace, images, lambda _share, name: self._report(0, name))
+        if guessed := sum(not image.scale.is_calibrated for image in images):
+            self.notices.append(f"Resized by a magnification or an estimate, for lack of a scale: {guessed:,}.")
+
+    def _for_each(
+        self, groups_of: Callable[[Chosen, Progress], Iterable[list[OutputFile]]], holds: Holds, write: Writer
+    ) -> None:
+        names = [each.image.name for each in self._chosen]
+        for chosen, progress in zip(self._chosen, progress_of_each(self._report, names), strict=True):
             with noting_failure(self.failures, chosen.image.name):
-                for files in groups_of(chosen):
-                    self._report(done / len(self._chosen), chosen.image.name)
+                for files in groups_of(chosen, progress):
                     write(files, holds, Subject(chosen.image.name, chosen.image.content_hash, chosen.stem))
                 self.exported += 1
 
@@ -134,3 +155,11 @@ def _make_room_for_training_set(folder: OutputFolder) -> None:
         )
     folder.check(DESCRIPTIONS)
     folder.remove_own(Holds.TRAINING_SET)
+
+
+def _make_room_for_crops(folder: OutputFolder, holds: Holds) -> None:
+    """Crops that are left from an earlier export would be trained on with this one's."""
+    folder.check([CROP_LIST])
+    if folder.is_ours(CROP_LIST) and (earlier := folder.entry_of(CROP_LIST).holds) != holds:
+        raise InputError(f"{folder.path} holds {earlier}, which would be mixed with the {holds}. Name another folder.")
+    folder.remove_own(holds)

@@ -19,6 +19,12 @@ class Holds(StrEnum):
     PREDICTION = "prediction"
     OVERLAY = "overlay"
     TRAINING_SET = "training set"
+    TILES = "tiles"
+    SEGMENTS = "segments"
+
+
+CUT_FROM_IMAGES = (Holds.TRAINING_SET, Holds.TILES, Holds.SEGMENTS)
+"""These are many small files that are written as one set."""
 
 
 @dataclass(frozen=True)

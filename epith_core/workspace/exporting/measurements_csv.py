@@ -19,6 +19,7 @@ from epith_core.workspace.grading.pieces import piece_grades
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.library import list_images
 from epith_core.workspace.images.originals import replaced_file_notices
+from epith_core.workspace.images.own_columns import column_names, own_cells
 from epith_core.workspace.jobs.lanes import RunningJob
 
 
@@ -29,7 +30,10 @@ def export_measurements(
     images = [each.image for each in list_images(workspace, wanted)]
     batch = MeasuringBatch(workspace, images, report)
     header = [*COLUMNS, *SCALE_COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
-    OutputFile(file.name, [csv_bytes(header, _lines(workspace, batch))]).save_in(file.parent)
+    own = column_names((image.own_columns for image in images), header)
+    OutputFile(file.name, [csv_bytes([*header, *own.values()], _lines(workspace, batch, list(own)))]).save_in(
+        file.parent
+    )
     left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
     return batch.failures, [left_out] * bool(batch.without_outline) + replaced_file_notices(workspace, images)
 
@@ -45,7 +49,7 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
         offer(workspace, job, file)
 
 
-def _lines(workspace: Workspace, batch: MeasuringBatch) -> Iterator[list[object]]:
+def _lines(workspace: Workspace, batch: MeasuringBatch, headings: list[str]) -> Iterator[list[object]]:
     for subject, pieces in batch:
         image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
         for piece in pieces:
@@ -57,4 +61,5 @@ def _lines(workspace: Workspace, batch: MeasuringBatch) -> Iterator[list[object]
                     image.grade,
                     grades.of(piece),
                     subject.description,
+                    *own_cells(image.own_columns, headings),
                 ]

@@ -19,11 +19,13 @@ from epith_core.masks.files.writing import OutputFile
 from epith_core.masks.labels import LABEL_BY_CODE, Label
 from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known, label_areas, label_codes
 from epith_core.masks.raster import Raster
+from epith_core.progress import Progress
 from epith_core.scale import scale_cells
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import open_own_source
+from epith_core.workspace.images.own_columns import OwnColumns, column_names, own_cells
 from epith_core.workspace.readings.truth import truth_mask
 from epith_core.workspace.training.splits import case_splits
 
@@ -56,11 +58,12 @@ class TrainingSet:
         # nnU-Net wants no gaps between the values, and the one to ignore last.
         names = ["background", "epithelium", *(label for label in Label if label in met), "ignore"]
         self._values = {name: value for value, name in enumerate(names)}
+        self._own_columns: list[OwnColumns | None] = []
         self.microns_per_pixel = microns_per_pixel or statistics.median_low(
             each.image.working_microns_per_pixel * each.image.mask_downsample for each in chosen
         )
 
-    def pieces_of(self, chosen: Chosen) -> Iterator[list[OutputFile]]:
+    def pieces_of(self, chosen: Chosen, progress: Progress) -> Iterator[list[OutputFile]]:
         """Each piece's labels and picture."""
         image, mask = chosen.image, truth_mask(self._workspace, chosen.image)
         assert mask is not None
@@ -75,6 +78,7 @@ class TrainingSet:
         boxes = _boxes(mask, cell_px, image.size.reduced(downsample).box)
         with open_own_source(self._workspace, image) as source:
             for number, box in enumerate(boxes, 1):
+                progress((number - 1) / len(boxes))
                 flags = resampled(mask, box, cell_px)
                 if not is_known(flags).any():
                     continue
@@ -88,6 +92,7 @@ class TrainingSet:
                 place = box.scaled(downsample).intersect(image.size.box)
                 details = image.name, image.case, image.grade, split
                 self._pieces.append(GradeRow(identifier, *details, *place[:2], *place.size, *scale_cells(image.scale)))
+                self._own_columns.append(image.own_columns)
 
     def descriptions(self) -> Iterator[OutputFile]:
         """The files that describe the pieces written so far."""
@@ -104,9 +109,12 @@ class TrainingSet:
         }
         yield OutputFile("dataset.json", [json.dumps(dataset, indent=2).encode()])
         yield OutputFile("splits_final.json", [json.dumps([{"train": train, "val": validation}], indent=2).encode()])
-        yield OutputFile(
-            "grades.csv", [csv_bytes((field.name for field in fields(GradeRow)), map(astuple, self._pieces))]
+        header = [field.name for field in fields(GradeRow)]
+        names = column_names(self._own_columns, header)
+        rows = (
+            [*astuple(row), *own_cells(own, names)] for row, own in zip(self._pieces, self._own_columns, strict=True)
         )
+        yield OutputFile("grades.csv", [csv_bytes([*header, *names.values()], rows)])
 
     @property
     def lacks_validation(self) -> bool:

@@ -11,7 +11,15 @@ from epith_core.atomic import replacing
 from epith_core.errors import ConflictError, InputError
 from epith_core.masks.files.writing import OutputFile, unknown_area_files
 from epith_core.networks.card import content_hash
-from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, Subject, manifest_bytes, read_manifest
+from epith_core.workspace.exporting.manifest import (
+    CUT_FROM_IMAGES,
+    MANIFEST_NAME,
+    Entry,
+    Holds,
+    Subject,
+    manifest_bytes,
+    read_manifest,
+)
 from epith_core.workspace.exporting.spreadsheet import write_rows
 
 WantedStem = tuple[str, Callable[[Subject], bool]]
@@ -94,12 +102,13 @@ class OutputFolder:
         stale = [name for name in companions if name not in names and (self.path / name).exists()]
         stale = [name for name in stale if holds == Holds.TRUTH or self.is_ours(name)]
         self.check([*names, *stale])
+        is_one_of_many = holds in CUT_FROM_IMAGES
         if stale or len(files) > 1:
             main.unlink(missing_ok=True)  # At no moment may a mask lie beside unknown areas that are not its own.
         for name in stale:
             (self.path / name).unlink()
         for file, file_holds in zip(files, holds_of_each(files, holds), strict=True):
-            with replacing(self.path / file.name) as partial:
+            with replacing(self.path / file.name, durably=not is_one_of_many) as partial:
                 with partial.open("wb") as stream:
                     digest = write_hashed(file, stream)
                 self.enter(Entry(file.name, digest, file_holds, subject))

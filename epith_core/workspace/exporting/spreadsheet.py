@@ -8,7 +8,8 @@ from typing import TextIO
 
 CSV_ENCODING = "utf-8-sig"
 """Without the byte-order mark, Excel garbles accents."""
-_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_FORMULA_START = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|[\t\r])")
+"""A negative number is none."""
 
 Rows = Iterable[Iterable[object]]
 

@@ -9,7 +9,7 @@ from epith_core.grading.measurements import MEASURING_VERSION, Piece
 from epith_core.grading.storage import pieces_from_bytes, pieces_to_bytes
 from epith_core.progress import Progress, unreported
 from epith_core.store.rasters import load_raster
-from epith_core.store.tables import Image
+from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import cache_file, open_source
 from epith_core.workspace.models import current_model
@@ -28,11 +28,12 @@ class Outlined:
     """A digest of everything that decides the measurements."""
 
 
-def outlined(workspace: Workspace, image: Image) -> Outlined | None:
-    if image.truth_version_id is not None:
+def outlined(workspace: Workspace, image: Image, prediction: StoredPrediction | None = None) -> Outlined | None:
+    """A `prediction` that is given is taken even if the image has a truth."""
+    if image.truth_version_id is not None and prediction is None:
         version = get_version(workspace, image.truth_version_id)
         raster_id, made_at, description = version.raster_id, version.created_at, f"approved version {version.number}"
-    elif prediction := find_prediction(workspace, image.id, current_model(workspace).content_hash):
+    elif prediction := prediction or find_prediction(workspace, image.id, current_model(workspace).content_hash):
         raster_id, made_at = prediction.mask_raster_id, prediction.created_at
         description = f"prediction of {prediction.model_name}"
     else:

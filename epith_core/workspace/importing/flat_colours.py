@@ -26,12 +26,15 @@ def settled_by_content(files: list[Found], stored: Collection[Image]) -> list[Fo
     names = Counter(found.keys[0] for found in files if found.kind == FileKind.IMAGE)
     stored_names = {name_key(stem_of(image.name)) for image in stored}
     stored_files = {(image.name, image.file_bytes) for image in stored}
+    masked = {key for found in files if found.kind == FileKind.MASK for key in found.keys}
 
     def settled(found: Found) -> Found:
         if found.kind == FileKind.IMAGE and found.path.suffix.lower() in _MAY_BE_A_MASK and found.path.is_file():
             size, key = found.path.stat().st_size, found.keys[0]
             may_be = size <= _LARGEST_MASK_LOOKED_INTO_BYTES and (found.path.name, size) not in stored_files
-            if may_be and _is_mask(found.path, has_namesake=names[key] > 1 or key in stored_names):
+            has_namesake = names[key] > 1 or key in stored_names
+            # A drawing that comes with a mask of its own is an image, however few its colours.
+            if may_be and (has_namesake or key not in masked) and _is_mask(found.path, has_namesake=has_namesake):
                 return replace(found, kind=FileKind.MASK, by_content=True)
         if found.by_ending and not any(key in names or key in stored_names for key in found.keys[1:]):
             return found if _as_mask(found.path) else replace(found, kind=FileKind.IMAGE)

@@ -16,7 +16,7 @@ from epith_core.masks.files.names import stem_of
 from epith_core.masks.files.opening import is_outlines, open_mask, open_outlines
 from epith_core.masks.files.writing import IGNORE_FOLDER, UNREVIEWED_FOLDER
 from epith_core.networks.card import content_hash
-from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, read_manifest
+from epith_core.workspace.exporting.manifest import CUT_FROM_IMAGES, MANIFEST_NAME, Entry, Holds, read_manifest
 from epith_core.workspace.importing.finding import FileKind, Found, name_key
 from epith_core.workspace.importing.matching import ImageIndex, Match, Target
 from epith_core.workspace.importing.plan import Plan
@@ -72,7 +72,7 @@ class MaskPairing:
             entry = self._exported.entry_for(found.path)
             if entry and entry.holds == Holds.OVERLAY:
                 self._leave_out([found.label], "it is an overlay that Epith drew")
-            elif entry and entry.holds != Holds.TRAINING_SET:
+            elif entry and entry.holds not in CUT_FROM_IMAGES:
                 self._add_exported(found, entry)
             elif is_outlines(found.path):
                 self._add_outlines(found)

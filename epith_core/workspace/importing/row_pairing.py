@@ -1,4 +1,4 @@
-"""Gives each row of the label sheets to its image."""
+"""Gives each row of the label sheets to its image, or to all the images of its case."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -33,6 +33,7 @@ def pair_rows(
     among_files = [found for found in files if found.kind == FileKind.SHEET]
     others = [found for found in among_files if named and found.path.resolve() not in {each.path for each in named}]
     remarks.left_out += [f"{found.label} was left out: --labels names another sheet." for found in others]
+    of_cases = []
     for found in named or among_files:
         with noting_failure(remarks.failures, found.path.name):
             sheets = read_sheets(found.path, request.columns)
@@ -43,8 +44,17 @@ def pair_rows(
                     line = f"{sheet.name} {sheet.unused_because}, and was left out."
                     (remarks.failures if is_useless else remarks.left_out).append(line)
                     continue
+                remarks.failures += sheet.failures
+                remarks.notices.append(f"{sheet.name}: {_columns_in_words(sheet)}.")
+                if sheet.is_of_cases:
+                    of_cases.append(sheet)
+                    continue
                 for target, row in _rows_of(sheet, found, index, plan, with_stored=bool(named) or not index.imported):
                     rows[target].append(row)
+    cases = _targets_by_case(index, rows, request, plan) if of_cases else {}
+    for sheet in of_cases:
+        for target, row in _case_rows_of(sheet, cases, plan):
+            rows[target].append(row)
     headings = {heading_key(column.heading) for column in plan.questions.columns}
     if absent := [heading for heading in request.columns if heading_key(heading) not in headings]:
         remarks.failures.append(f"No sheet has the column {listed(absent)}.")
@@ -55,8 +65,6 @@ def _rows_of(
     sheet: Sheet, found: Found, index: ImageIndex, plan: Plan, *, with_stored: bool
 ) -> Iterable[tuple[Target, PlacedRow]]:
     remarks, unmatched = plan.remarks, []
-    remarks.failures += sheet.failures
-    remarks.notices.append(f"{sheet.name}: {_columns_in_words(sheet)}.")
     for row in sheet.rows:
         where, match = f"{sheet.name}, row {row.number}", index.for_path(row.image, found, with_stored=with_stored)
         if match.elsewhere:
@@ -72,6 +80,31 @@ def _rows_of(
             yield from ((target, (where, row.details)) for target in match.targets)
     if unmatched:
         remarks.left_out.append(f"{sheet.name} names images that are not here: {', '.join(unmatched)}.")
+
+
+def _targets_by_case(
+    index: ImageIndex, rows: dict[Target, list[PlacedRow]], request: ImportRequest, plan: Plan
+) -> dict[str, list[Target]]:
+    by_case = defaultdict(list)
+    for target in index.by_hash.values():
+        typed = (request.case or "").strip() if target.copies else ""
+        given = {row.case for _, row in rows.get(target, []) if row.case} or {typed}
+        cases = list(filter(None, given | {(target.stored and target.stored.case) or ""}))
+        if len(cases) == 1:
+            by_case[cases[0]].append(target)
+        elif cases:
+            plan.remarks.left_out.append(f"{target.name} gets no row of a sheet of cases until its case is settled.")
+    return by_case
+
+
+def _case_rows_of(sheet: Sheet, cases: dict[str, list[Target]], plan: Plan) -> Iterable[tuple[Target, PlacedRow]]:
+    unmatched = []
+    for row in sheet.rows:
+        targets = cases.get(row.details.case or "", [])
+        unmatched += [f"{row.details.case} (row {row.number})"] * (not targets)
+        yield from ((target, (f"{sheet.name}, row {row.number}", row.details)) for target in targets)
+    if unmatched:
+        plan.remarks.left_out.append(f"{sheet.name} names cases that are not here: {', '.join(unmatched)}.")
 
 
 def _columns_in_words(sheet: Sheet) -> str:

@@ -41,7 +41,8 @@ _HEADINGS = {
     ],
 }
 """Of several columns that could mean one thing, the one with the earliest pattern does."""
-_EPITHS_OWN = {"scaleorigin", "workingmicronsperpixel"}
+_ONLY_IN_EPITHS_TABLES = {"workingmicronsperpixel", "imagenames"}
+_LAST_OF_EPITHS_COLUMNS = {"imageid", "imagenames"}
 
 
 def heading_key(heading: str) -> str:
@@ -66,16 +67,23 @@ def columns_of(cells: list[str], chosen: Mapping[str, Meaning]) -> list[Column]:
         free = next((place for place in fitting if place not in meanings), None)
         if free is not None and meaning not in meanings.values():
             meanings[free] = meaning
-    # The rest of a table that Epith exported is its results, which would go stale beside the image.
-    rest = Meaning.LEFT_OUT if _EPITHS_OWN.issubset(keys) else Meaning.OWN
+    # The results in a table that Epith exported would go stale beside the image. The user's columns come after them.
+    results_end = 0
+    if _ONLY_IN_EPITHS_TABLES.intersection(keys):
+        results_end = next((place + 1 for place, key in enumerate(keys) if key in _LAST_OF_EPITHS_COLUMNS), len(keys))
+    is_by_case = Meaning.IMAGE not in meanings.values()
     columns, headings = [], [" ".join(cell.split()) for cell in cells]
     for place, heading in enumerate(headings):
         repeats = headings[:place].count(heading)
         named = f"{heading} ({repeats + 1})" if heading and repeats else heading
-        columns.append(Column(named, meanings.get(place, rest if heading else Meaning.LEFT_OUT)))
+        rest = Meaning.OWN if heading and place >= results_end else Meaning.LEFT_OUT
+        meaning = meanings.get(place, rest)
+        # A case's grade is not that of each of its images.
+        columns.append(Column(named, rest if is_by_case and meaning == Meaning.GRADE else meaning))
     return columns
 
 
-def is_header(columns: list[Column], *, least_known: int = 1) -> bool:
+def is_header(columns: list[Column], *, least_known: int = 1, of: Meaning = Meaning.IMAGE) -> bool:
+    """Whether it heads a table with a row for each image, or each case."""
     known = [column.meaning for column in columns if column.meaning in _HEADINGS]
-    return Meaning.IMAGE in known and len(known) >= least_known and sum(bool(each.heading) for each in columns) > 1
+    return of in known and len(known) >= least_known and sum(bool(each.heading) for each in columns) > 1

@@ -1,4 +1,4 @@
-"""Label sheets: a row for each image, with its grade, case, scale, and any columns of the user's own."""
+"""Label sheets: a row for each image or case, with its grade, case, scale, and any columns of the user's own."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -40,6 +40,7 @@ class Row:
     number: int
     """The row's number as a spreadsheet shows it."""
     image: str
+    """Empty in a sheet of cases."""
     details: ImageDetails
 
 
@@ -53,6 +54,7 @@ class Sheet:
     failures: list[str] = field(default_factory=list)
     """A line for each cell that was refused. The rest of its row still counts."""
     unused_because: str = ""
+    is_of_cases: bool = False
 
 
 def read_sheets(path: Path, chosen: Mapping[str, Meaning] | None = None) -> list[Sheet]:
@@ -69,9 +71,9 @@ def read_sheets(path: Path, chosen: Mapping[str, Meaning] | None = None) -> list
     except OSError as error:
         raise InputError(f"{path.name} could not be read: {error.strerror or error}.") from error
 
-    def fit(separator: str) -> tuple[bool, int]:
+    def fit(separator: str) -> tuple[bool, bool, int]:
         _, columns = _header(list(islice(text_rows(lines, separator), _HEADER_WITHIN_ROWS)), chosen)
-        return is_header(columns), len(columns)
+        return is_header(columns), is_header(columns, of=Meaning.CASE), len(columns)
 
     return [_read(path.name, list(text_rows(lines, max(_SEPARATORS, key=fit))), chosen, is_text=True)]
 
@@ -81,18 +83,20 @@ def _header(rows: list[CellRow], chosen: Mapping[str, Meaning]) -> tuple[int, li
     tried = [columns_of(row.cells or [], chosen) for row in rows[:_HEADER_WITHIN_ROWS]]
     # A line above the table, such as "File: biopsies", has only one of our words.
     places = [place for least in (2, 1) for place, each in enumerate(tried) if is_header(each, least_known=least)]
+    places += [place for place, each in enumerate(tried) if is_header(each, of=Meaning.CASE)]
     places += [place for place, each in enumerate(tried) if sum(bool(column.heading) for column in each) > 1]
     return (places[0], tried[places[0]]) if places else (0, [])
 
 
 def _read(name: str, rows: list[CellRow], chosen: Mapping[str, Meaning], *, is_text: bool) -> Sheet:
     start, columns = _header(rows, chosen)
-    if not is_header(columns):
-        return Sheet(name, columns, unused_because="has no header row with the column image and another (see --column)")
+    if not (is_header(columns) or is_header(columns, of=Meaning.CASE)):
+        reason = "has no header row with the column image, or case, and another (see --column)"
+        return Sheet(name, columns, unused_because=reason)
     body = rows[start + 1 :]
     chosen = {**_other_diagnoses(columns, body, chosen), **chosen}
     columns = columns_of(rows[start].cells or [], chosen)
-    sheet = Sheet(name, list(columns))
+    sheet = Sheet(name, list(columns), is_of_cases=not is_header(columns))
     for number, cells in body:
         where = f"{name}, row {number}"
         if cells is None:
@@ -128,6 +132,8 @@ def _repeats_header(cells: list[str], columns: list[Column], chosen: Mapping[str
     ):
         return False
     again = columns_of(cells, chosen)
+    if not is_header(columns):
+        return set(again) == set(columns)
     return is_header(again) and (is_header(again, least_known=2) or set(again) == set(columns))
 
 
@@ -142,10 +148,10 @@ def _add_row(sheet: Sheet, number: int, cells: Iterable[tuple[Column, str]]) -> 
                 details = _with_cell(details, column, text)
             except InputError as error:
                 sheet.failures.append(f"{where}: {error}")
-    if image:
+    if details.case if sheet.is_of_cases else image:
         sheet.rows.append(Row(number, image, details))
     else:
-        sheet.failures.append(f"{where} names no image.")
+        sheet.failures.append(f"{where} names no {'case' if sheet.is_of_cases else 'image'}.")
 
 
 def _with_cell(details: ImageDetails, column: Column, text: str) -> ImageDetails:

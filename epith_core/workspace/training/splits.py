@@ -1,6 +1,7 @@
-"""Train, validation and test, by case. A case gets its split when it first has a truth, and keeps it."""
+"""Train, validation and test, by case. A case gets its split when it first needs one, and keeps it."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Literal, cast
 
 from sqlalchemy import select
@@ -18,11 +19,12 @@ def case_key(case: str | None, content_hash: str) -> str:
     return f"case:{case}" if case else f"image:{content_hash}"
 
 
-def case_splits(workspace: Workspace) -> dict[int, Split]:
-    """The split of each image that has an approved truth, by image id."""
+def case_splits(workspace: Workspace, also: Iterable[Image] = ()) -> dict[int, Split]:
+    """The split of each image that has an approved truth, and `also` of these, by image id."""
     labelled = select(Image.id, Image.case, Image.content_hash).where(Image.truth_version_id.is_not(None))
     with workspace.database.write() as session:
         keys = {image_id: case_key(case, content_hash) for image_id, case, content_hash in session.execute(labelled)}
+        keys |= {image.id: case_key(image.case, image.content_hash) for image in also}
         splits = dict(session.execute(select(CaseSplit.case_key, CaseSplit.split)).all())
         for key in sorted(set(keys.values()) - set(splits), key=lambda key: hashlib.sha256(key.encode()).digest()):
             splits[key] = ROTA[len(splits) % len(ROTA)]

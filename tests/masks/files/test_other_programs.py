@@ -136,6 +136,7 @@ def test_a_roi_set_keeps_holes_and_counts_its_lines(tmp_path):
         (coco({"size": [40, 60], "counts": "55"}), "does not hold COCO"),
         (coco([]), "has only boxes without an outline"),
         (labelme("polygon", CORNERS, size=(120, 80)), "drawn on an image of 120 × 80"),
+        (labelme("spline", CORNERS), "does not hold"),
         (("a.roi", b"not a selection"), "is damaged"),
         (("a.xml", '<!DOCTYPE a [<!ATTLIST Vertex Z CDATA "0">]><Annotations/>'), "has a document type"),
     ],
