@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 from starlette.middleware import Middleware
+from streamlit.navigation.page import StreamlitPage
 
 from epith_core.errors import EpithError
-from epith_core.ui.context import access, ask_for_name, page_visitor, reviewer, workspace
+from epith_core.ui.context import access, look_again, page_visitor, reviewer, whole_workspace, workspace
+from epith_core.ui.readers.name_box import name_box
 from epith_core.ui.server.guard.middleware import Guard
 from epith_core.ui.server.guard.sign_in_pages import SIGN_OUT_PAGE
 from epith_core.ui.server.own_routes import error_response, own_routes
@@ -23,21 +25,27 @@ from epith_core.workspace.jobs.worker import workers
 def main() -> None:
     st.set_page_config(page_title="Epith", page_icon="🔬", layout="wide")
     st.html("<style>.stMainBlockContainer { padding: 4.25rem 1.5rem 1rem; }</style>")
-    pages = [
-        st.Page("pages/images.py", title="Images", default=True),
-        st.Page("pages/review.py", title="Review"),
-        st.Page("pages/metrics.py", title="Metrics"),
-        st.Page("pages/models.py", title="Models"),
-        st.Page("pages/export.py", title="Export"),
-    ]
+    name_box()
+    look_again()
+    leads = not workspace().is_blind
+    for_leads = [_page("models", is_listed=leads), _page("readers", is_listed=leads)]
+    models, readers = for_leads
+    images = st.Page("pages/images.py", title="Images", default=True)
+    pages = [images, _page("review"), _page("metrics"), models, _page("export"), readers]
     if visitor := page_visitor():
         reload_when_signed_out(visitor.key)
         pages.append(sign_out_page())
     page = st.navigation(pages, position="top")
-    if reviewer() or page.url_path == SIGN_OUT_PAGE:
-        page.run()
+    if not reviewer() and page.url_path != SIGN_OUT_PAGE:
+        return
+    if page in for_leads and not leads:
+        st.info("This screen is for the study's leads.")
     else:
-        ask_for_name()
+        page.run()
+
+
+def _page(name: str, *, is_listed: bool = True) -> StreamlitPage:
+    return st.Page(f"pages/{name}.py", title=name.capitalize(), visibility="visible" if is_listed else "hidden")
 
 
 def explain(error: Exception) -> bool:
@@ -49,8 +57,8 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     preload_in_background()
-    with workspace().database.write_ahead_log(), workers(workspace()):
-        queue_scale_checks(workspace())
+    with whole_workspace().database.write_ahead_log(), workers(whole_workspace()):
+        queue_scale_checks(whole_workspace())
         with welcome():
             yield
 

@@ -18,13 +18,14 @@ with st.container():
     if not has_images:
         st.subheader("Start with your H&E pictures or slides")
         st.markdown("Epith outlines their epithelium. You then correct the outlines, give grades and export metrics.")
-with st.expander("Add images", expanded=not has_images, icon=":material/upload:"):
-    import_form()
+if not workspace().is_blind:
+    with st.expander("Add images", expanded=not has_images, icon=":material/upload:"):
+        import_form()
 job_panel("import", "predict", "check-scales")
 
 if has_images:
     doubtful_scales_notice()
     predict_button()
     image_list(filter_bar())
-else:
+elif not workspace().is_blind:
     sample_button()

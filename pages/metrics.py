@@ -1,15 +1,24 @@
 """The Metrics screen: how well each model agrees with the approved truth."""
 
+from functools import partial
+
 import streamlit as st
 
-from epith_core.ui.context import workspace
+from epith_core.ui.context import hides_prediction, workspace
 from epith_core.ui.metrics.headings import METRIC_HEADINGS
 from epith_core.ui.metrics.per_image import per_image_table
 from epith_core.ui.metrics.summary import summary
+from epith_core.ui.review.outline import hiding_toggle
 from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.ui.widgets.outstanding import predict_button
 from epith_core.workspace.exporting.metrics_csv import metrics_csv
 from epith_core.workspace.report import evidence, metrics_table
+
+if hides_prediction():
+    st.info("The model's scores are hidden along with its outlines.")
+    if not workspace().hides_model:
+        hiding_toggle()
+    st.stop()
 
 table = metrics_table(workspace())
 if table.empty:
@@ -35,7 +44,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     predict_button()
     st.download_button(
         "Download CSV",
-        lambda: metrics_csv(workspace()),
+        partial(metrics_csv, workspace()),
         "epith-metrics.csv",
         "text/csv",
         on_click="ignore",

@@ -18,7 +18,13 @@ from tests.postgresql import find_programs, running_postgresql
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
-ON_BOTH_DATABASES = ("store/*", "readings/test_drafts.py", "jobs/test_jobs.py", "workspace/test_report.py")
+ON_BOTH_DATABASES = (
+    "store/*",
+    "readings/test_drafts.py",
+    "readings/test_blinding.py",
+    "jobs/test_jobs.py",
+    "workspace/test_report.py",
+)
 
 
 def pytest_generate_tests(metafunc):

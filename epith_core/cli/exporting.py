@@ -30,7 +30,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command a `wanted` argument."""
 
     @click.option("--search", default="", metavar="TEXT", help="Only images with this in their name or case.")
-    @click.option("--status", multiple=True, type=click.Choice(["new", "predicted", "draft", "approved"]))
+    @click.option("--status", multiple=True, type=click.Choice(["new", "predicted", "draft", "approved", "disputed"]))
     @click.option("--grade", multiple=True, type=click.Choice(list(map(str, Grade)), case_sensitive=False))
     @click.option(
         "--where", multiple=True, callback=_own_values, metavar="COLUMN=VALUE", help="Only these, by a column of yours."

@@ -1,9 +1,11 @@
 """Connections and transactions. Writers take turns, so a write transaction may read, decide and then write."""
 
+import copy
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, text
@@ -11,6 +13,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 from sqlalchemy.orm import Session
 
 from epith_core.errors import StorageError
+from epith_core.store.blinding import Blinding, blinded_engine
 from epith_core.store.sqlite import BUSY_TIMEOUT_SECONDS, is_on_local_disk, sqlite_engine, try_journal_mode
 
 WRITERS_LOCK_KEY = 0x45706974
@@ -31,6 +34,12 @@ class Database:
             if self.is_sqlite
             else nullcontext()
         )
+
+    def blinded(self, blinding: Blinding) -> Self:
+        """The same database, without what the blinding hides. What joins an open write sees as much as that does."""
+        blinded = copy.copy(self)
+        blinded.engine = blinded_engine(self.engine, blinding)
+        return blinded
 
     @contextmanager
     def read(self) -> Iterator[Session]:

@@ -1,5 +1,6 @@
 """Finding images: by id, and by what the list's filters and orders ask."""
 
+import random
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -9,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import MissingError
 from epith_core.scale import COARSEST_ESTIMATE, DOUBTFUL_RATIO, FINEST_ESTIMATE, ScaleOrigin
+from epith_core.store.blinding import CODE_LENGTH, CODE_PREFIX, Blinding
 from epith_core.store.own_columns import has_own_value
 from epith_core.store.tables import Draft, Image, StoredPrediction
 
@@ -20,6 +22,7 @@ class ImageStatus(StrEnum):
     PREDICTED = "predicted"
     DRAFT = "draft"
     APPROVED = "approved"
+    DISPUTED = "disputed"
 
 
 class Order(StrEnum):
@@ -75,14 +78,15 @@ def has_doubtful_scale() -> ColumnElement[bool]:
     return or_(stated >= DOUBTFUL_RATIO * estimated, estimated >= DOUBTFUL_RATIO * stated)
 
 
-def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, int]:
-    """Each image with its status and the id of that model's prediction, if any."""
+def select_images(wanted: ImageFilter, model_hash: str, blinding: Blinding | None = None) -> Select[Image, str, int]:
+    """Each image with its status and the id of that model's prediction, if any. A blinding may shuffle them."""
     has_draft = exists().where(
         Draft.image_id == Image.id,
         Draft.position > 0,
         Draft.base_version_id.is_not_distinct_from(Image.truth_version_id),
     )
     status = case(
+        (Image.disputed, ImageStatus.DISPUTED.value),
         (has_draft, ImageStatus.DRAFT.value),
         (Image.truth_version_id.is_not(None), ImageStatus.APPROVED.value),
         (StoredPrediction.id.is_not(None), ImageStatus.PREDICTED.value),
@@ -92,7 +96,10 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         StoredPrediction, and_(is_current_prediction(), StoredPrediction.model_hash == model_hash)
     )
     if search := wanted.search.strip():
-        query = query.where(or_(*(text.icontains(search, autoescape=True) for text in (Image.name, Image.case))))
+        # A lead can look up the code under which blind readers know an image.
+        is_code = func.substr(Image.content_hash, 1, CODE_LENGTH) == search.removeprefix(CODE_PREFIX)
+        texts = (text.icontains(search, autoescape=True) for text in (Image.name, Image.case))
+        query = query.where(or_(is_code, *texts))
     if wanted.statuses:
         query = query.where(status.in_(wanted.statuses))
     if wanted.grades:
@@ -104,7 +111,13 @@ def select_images(wanted: ImageFilter, model_hash: str) -> Select[Image, str, in
         Order.NAME: [func.lower(Image.name)],
         Order.LEAST_SURE: [StoredPrediction.uncertainty.desc().nulls_last()],
     }
-    return query.order_by(*orders[wanted.order], Image.id)
+    order = _shuffled_for(blinding.reader) if blinding and blinding.shuffles else orders[wanted.order]
+    return query.order_by(*order, Image.id)
+
+
+def _shuffled_for(reader: str) -> list[Any]:
+    """By some digits of the images' hashes, which her name picks. Her order thus lasts, and new images mingle."""
+    return [func.substr(Image.content_hash, 1 + place, 1) for place in random.Random(reader).sample(range(64), 8)]
 
 
 def passes(wanted: ImageFilter, model_hash: str) -> ColumnElement[bool]:

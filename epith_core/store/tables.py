@@ -1,6 +1,7 @@
 """The schema. Whatever belongs to an image cascades from it. Times are UTC."""
 
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint, false
@@ -23,6 +24,17 @@ Count = Annotated[int, mapped_column(BigInteger)]
 Timestamp = Annotated[datetime, mapped_column(default=now)]
 # Links and caches name rows by id, so the id of a deleted row must not come back.
 FRESH_IDS = {"sqlite_autoincrement": True}
+
+
+class Scope(StrEnum):
+    """What an outline or a grade speaks for."""
+
+    TOGETHER = "together"
+    """Its author, and everyone else until the next one."""
+    INDEPENDENT = "independent"
+    """Its author alone."""
+    CONSENSUS = "consensus"
+    """All the readers. It is not its author's own reading."""
 
 
 class Table(DeclarativeBase):
@@ -76,9 +88,12 @@ class Image(Table):
     mask_downsample: Mapped[int]
     imported_at: Mapped[Timestamp]
     truth_version_id: Mapped[int | None]
-    """The latest of its versions that was not taken back."""
     grade: Mapped[str | None]
-    """The worst of the latest grades of the whole and of its pieces."""
+    """The worst of the grades of the whole and of its pieces."""
+    note: Mapped[str | None]
+    """Everyone's, with their names if there are several."""
+    disputed: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its readings differ, and there is no consensus. These four are its verdict, which `verdicts.settle` keeps."""
 
     @property
     def size(self) -> Size:
@@ -161,8 +176,53 @@ class HasOrigin:
     origin_model_name: Mapped[str | None]
 
 
-class Version(HasOrigin, Table):
-    """An approved truth. It never changes. Its counts are of mask pixels."""
+class HasScope:
+    scope: Mapped[str] = mapped_column(server_default=Scope.TOGETHER.value)
+    blind: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its author was kept from seeing anyone else's work."""
+
+
+class Person(Table):
+    """Someone who has given a name, or made a choice."""
+
+    __tablename__ = "people"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    hides_prediction: Mapped[bool] = mapped_column(default=False)
+
+
+class Reading(Table):
+    """One person's outline, grade and note on one image, as they now stand in her versions and grades."""
+
+    __tablename__ = "readings"
+
+    image_id: Mapped[int] = _belongs_to("images.id", primary_key=True)
+    reviewer: Mapped[str] = mapped_column(primary_key=True)
+    version_id: Mapped[int | None]
+    grade: Mapped[str | None]
+    note: Mapped[str]
+    blind: Mapped[bool]
+    """All of it was made blind."""
+
+
+class Overlap(Table):
+    """Two masks that never change, compared over the pixels that both know. Counts are of mask pixels."""
+
+    __tablename__ = "overlaps"
+
+    first_raster_id: Mapped[int] = _belongs_to("rasters.id", primary_key=True)
+    second_raster_id: Mapped[int] = mapped_column(
+        ForeignKey("rasters.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    """The higher id."""
+    shared: Mapped[Count]
+    first_only: Mapped[Count]
+    second_only: Mapped[Count]
+    known: Mapped[Count]
+
+
+class Version(HasOrigin, HasScope, Table):
+    """An approved outline. It never changes. Its counts are of mask pixels."""
 
     __tablename__ = "versions"
     __table_args__ = (UniqueConstraint("image_id", "number"), FRESH_IDS)
@@ -179,18 +239,22 @@ class Version(HasOrigin, Table):
     """Against the mask that its draft started from."""
     withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Its author took the approval back. It stays in the history."""
+    sources: Mapped[dict[str, Any] | None]
+    """For a consensus: what it `started_from`, and the `readings` that it settled, as version numbers by reader."""
 
 
-class Draft(HasOrigin, Table):
+class Draft(HasOrigin, HasScope, Table):
+    """A reviewer has at most two on an image: one of her own, and one of a consensus."""
+
     __tablename__ = "drafts"
-    __table_args__ = (UniqueConstraint("image_id", "reviewer"), FRESH_IDS)
+    __table_args__ = (UniqueConstraint("image_id", "reviewer", "scope"), FRESH_IDS)
 
     id: Mapped[Id]
     image_id: Mapped[int] = _belongs_to("images.id")
     reviewer: Mapped[str]
     raster_id: Mapped[int] = _belongs_to("rasters.id")
     base_version_id: Mapped[int | None]
-    """The image's truth when the draft began."""
+    """The version that it was begun from."""
     position: Mapped[int] = mapped_column(default=0)
     """How many of its edits are applied; the rest are undone."""
     edit_count: Mapped[int] = mapped_column(default=0)
@@ -259,8 +323,11 @@ class LoggedScore(Table):
     created_at: Mapped[Timestamp]
 
 
-class GradeEntry(Table):
-    """One line of an image's grading history. A piece is named by a point inside it, in image pixels."""
+class GradeEntry(HasScope, Table):
+    """One line of an image's grading history: its author's own grade and note from then on.
+
+    A piece is named by a point inside it, in image pixels.
+    """
 
     __tablename__ = "grades"
 
@@ -273,6 +340,8 @@ class GradeEntry(Table):
     reviewer: Mapped[str]
     suggestion_shown: Mapped[str | None]
     imported: Mapped[bool] = mapped_column(default=False)
+    gives_grade: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Otherwise it changes only the note, or takes its author's grade back so that a colleague's holds again."""
     created_at: Mapped[Timestamp]
 
 
@@ -336,6 +405,8 @@ class Job(Table):
     title: Mapped[str]
     parameters: Mapped[dict[str, Any]]
     urgent: Mapped[bool]
+    blinding: Mapped[str | None]
+    """The key of the one under which it was asked for, and runs."""
     state: Mapped[str]
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="")

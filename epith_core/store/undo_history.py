@@ -70,6 +70,12 @@ def last_tool(session: Session, draft: Draft) -> str | None:
     return session.scalar(select(Edit.tool).filter_by(draft_id=draft.id, position=draft.position - 1))
 
 
+def restart_tools(session: Session, draft: Draft) -> list[str]:
+    """Of the applied edits that started the draft afresh, oldest first."""
+    restarts = select(Edit.tool).where(Edit.draft_id == draft.id, Edit.position < draft.position, Edit.restarts)
+    return list(session.scalars(restarts.order_by(Edit.position)))
+
+
 def _rewound(session: Session, draft: Draft, current: Raster, *, to_after: ColumnElement[bool]) -> Raster:
     """The draft just after the last such edit, or else as it began."""
     applied = (Edit.draft_id == draft.id, Edit.position < draft.position)

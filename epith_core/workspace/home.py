@@ -1,5 +1,6 @@
 """A workspace: one folder with the database, the uploaded originals and trained models."""
 
+import copy
 import errno
 import os
 import shutil
@@ -17,6 +18,7 @@ from sqlalchemy.exc import ArgumentError
 from epith_core.atomic import rename_durably
 from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
+from epith_core.store.blinding import Blinding
 from epith_core.store.copying import take_snapshot
 from epith_core.store.database import Database
 from epith_core.store.sqlite import sqlite_url
@@ -58,6 +60,9 @@ class Workspace:
         """This touches neither the folder nor the database; `open` does."""
         self.home = home
         self.database = Database(database_url(home))
+        self.blinding: Blinding | None = None
+        self.unblinded = self
+        self._blinded: dict[Blinding, Workspace] = {}
 
     @classmethod
     def open(cls, home: Path | None = None) -> Self:
@@ -69,6 +74,30 @@ class Workspace:
                 workspace._upgrade()
         workspace._clear_abandoned_staging()
         return workspace
+
+    def blinded(self, blinding: Blinding | None) -> "Workspace":
+        """The same workspace with only what this blinding leaves to see, in place of any that it has now."""
+        whole = self.unblinded
+        if blinding is None:
+            return whole
+        if blinding not in whole._blinded:
+            blinded = copy.copy(whole)
+            blinded.blinding, blinded.database = blinding, whole.database.blinded(blinding)
+            whole._blinded[blinding] = blinded
+        return whole._blinded[blinding]
+
+    @property
+    def hides_model(self) -> bool:
+        return self.blinding is not None and self.blinding.hides_model
+
+    @property
+    def hides_names(self) -> bool:
+        return self.blinding is not None and self.blinding.hides_names
+
+    @property
+    def is_blind(self) -> bool:
+        """It is that of a reader whom the study keeps from everyone else's work."""
+        return self.blinding is not None and self.blinding.is_imposed
 
     def close(self) -> None:
         self.database.close()

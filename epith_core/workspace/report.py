@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import String, and_, cast, func, select
+from sqlalchemy import String, and_, cast, select
 
 from epith_core.masks.metrics import METRIC_NAMES, score_arrays
 from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
-from epith_core.store.tables import GradeEntry, Image, LoggedScore, StoredPrediction, Version
+from epith_core.store.tables import Image, LoggedScore, Scope, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.own_tables import with_own_columns
 from epith_core.workspace.metrics.score_log import log_scores
@@ -59,6 +59,8 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "truth_version": rows.number.astype("Int64"),
         "truth_origin": rows.origin,
         "truth_author": rows.author,
+        "truth_is_consensus": _flag(rows.scope == Scope.CONSENSUS, rows.scope.notna()),
+        "disputed": rows.disputed == 1,
         "note": rows.note,
         "settings": rows.settings,
         "device": rows.device,
@@ -109,15 +111,14 @@ def _flag(values: pd.Series, defined: pd.Series) -> pd.Series:
 
 
 def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
-    last_entry = select(func.max(GradeEntry.id)).where(GradeEntry.image_id == Image.id, GradeEntry.piece_x.is_(None))
     texts = [
-        *(Image.name, Image.case.label("case"), Image.grade, Image.scale_origin, GradeEntry.note),
+        *(Image.name, Image.case.label("case"), Image.grade, Image.scale_origin, Image.note),
         *(StoredPrediction.model_name, StoredPrediction.model_hash, StoredPrediction.device),
         cast(StoredPrediction.settings, String).label("settings"),
-        *(Version.origin, Version.origin_model_name, Version.author),
+        *(Version.origin, Version.origin_model_name, Version.author, Version.scope),
     ]
     numbers = [
-        *(Image.microns_per_pixel, Image.mask_downsample, Version.number, Version.known_pixels),
+        *(Image.microns_per_pixel, Image.mask_downsample, Image.disputed, Version.number, Version.known_pixels),
         *(Image.working_microns_per_pixel, StoredPrediction.microns_per_pixel.label("predicted_scale")),
         StoredPrediction.epithelium_pixels.label("predicted_pixels"),
         Version.epithelium_pixels.label("truth_pixels"),
@@ -137,7 +138,6 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         .outerjoin(
             LoggedScore, and_(LoggedScore.prediction_id == StoredPrediction.id, LoggedScore.version_id == Version.id)
         )
-        .outerjoin(GradeEntry, GradeEntry.id == last_entry.correlate(Image).scalar_subquery())
         .order_by(Image.id, StoredPrediction.id)
     )
     if wanted is not None:

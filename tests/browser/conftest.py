@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.readings.people import REVIEWER_SETTING
+from epith_core.workspace.readings.people import introduce
 from tests.browser.review_page import ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium, launch_firefox
 
@@ -65,7 +65,8 @@ def lab(review_server):
 
 @pytest.fixture
 def review(page, review_server, lab):
-    lab.save_setting(REVIEWER_SETTING, "reviewer-a")
+    introduce(lab, "reviewer-a")
+    page.add_init_script("sessionStorage['epith-reviewer'] ??= 'reviewer-a'")
     page.on("dialog", lambda dialog: dialog.accept())
     yield ReviewPage(page, review_server)
     if review_server.process.poll() is not None:

@@ -170,17 +170,17 @@ def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hi
     expect(review.button("Prediction")).to_be_hidden()
     page.get_by_role("link", name="Images").click()
     expect(review.viewer).to_be_hidden()
-    expect(page.locator("img[src*=thumbnail]").first).to_be_visible()
-    expect(page.locator("img[src*=outlines]")).to_have_count(0)
-    page.get_by_role("button", name="Review").click()
-    expect(page.get_by_label("Hide the prediction", exact=True)).to_be_checked()
-    review.open(blind.image.id, "&blind=true").press("b")
+    page.reload()
+    expect(page.locator("img[src*='outlines=hidden']").first).to_be_visible()
+    review.open(blind.image.id).press("b")
     review.stroke((160, 180))
     expect(page.get_by_text("Draft", exact=True)).to_be_visible()
     review.ready().idle()
     assert review.overlay_colour((80, 70))[3] == 0
     assert not drawn(blind, SURE).any()
     expect(page.get_by_text("Jaccard")).to_have_count(0)
+    page.get_by_text("Hide the prediction").click()
+    expect(review.button("Prediction")).to_be_visible()
 
 
 def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review, page, lab):

@@ -84,6 +84,8 @@ def test_the_signed_in_address_is_the_author_whatever_a_request_claims(page, tmp
             "revision": Desk(workspace, image.id, author).state().revision,
             "command": stroke,
         }
+        assert page.request.post(f"{server.url}/epith/commands", data=sent).status == 403
+        shown["reviewer"] = author
         assert page.request.post(f"{server.url}/epith/commands", data=sent).ok
         assert drafters(workspace, image.id) == [author]
 

@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 from epith_core.geometry import Box
 from epith_core.workspace.images.library import delete_image, get_image
 from epith_core.workspace.readings.grade_log import grade_history
-from epith_core.workspace.readings.people import REVIEWER_SETTING
 from epith_core.workspace.readings.truth import version_mask, versions
 from epith_core.workspace.review.approving import Approve
 from epith_core.workspace.review.gestures import Reject
@@ -229,7 +228,7 @@ def test_tab_leaves_the_keys_working_and_escape_leaves_the_note(review, page, la
     review.ready(scenes[3].image.id)
     assert stored(*scenes) == [("CIN2", 1)] * 3 + [(None, 0)]
     assert [grade_history(lab, scene.image.id)[0].note for scene in scenes[:3]] == ["", "x", "x"]
-    assert lab.setting(REVIEWER_SETTING) == "reviewer-a"
+    expect(page.get_by_role("textbox", name="Reviewer")).to_have_value("reviewer-a")
 
 
 def test_the_address_follows_the_image_through_back_forward_and_a_change_of_order(review, page, lab):

@@ -158,17 +158,31 @@ def test_nobody_takes_back_a_colleagues_approval(workspace, scene):
     assert get_image(workspace, scene.image.id).truth_version_id is not None
 
 
-def test_a_grade_or_note_that_was_not_on_screen_is_replaced_only_after_a_question(workspace, scene):
+def test_everyones_grade_and_note_are_kept_and_overruling_a_grade_asks_first(workspace, scene):
     send(showing(scene, reviewer="reviewer-b"), GiveGrade(Grade.CIN3), WriteNote("theirs"))
-    for command, text in ((GiveGrade(Grade.CIN1), "reviewer-b graded this image CIN3"), (WriteNote("mine"), "theirs")):
-        send(scene, answered(command, asked(scene, command, text).answers[0]))
-    send(scene, WriteNote("mine, typed on", replaces="mine", continues=True))
+    send(scene, WriteNote("mine"), WriteNote("mine, typed on", replaces="mine", continues=True))
+    send(showing(scene, reviewer="reviewer-c"), GiveGrade(Grade.CIN3, replaces=Grade.CIN3))
+    command = GiveGrade(Grade.CIN1, replaces=Grade.CIN3)
+    send(scene, answered(command, asked(scene, command, "reviewer-c graded this image CIN3").answers[0]))
     assert [(entry.reviewer[-1], entry.grade, entry.note) for entry in grade_history(workspace, scene.image.id)] == [
         ("a", "CIN1", "mine, typed on"),
-        ("a", "CIN1", "theirs"),
+        ("c", "CIN3", ""),
+        ("a", None, "mine, typed on"),
         ("b", "CIN3", "theirs"),
         ("b", "CIN3", ""),
     ]
+    image = get_image(workspace, scene.image.id)
+    assert (image.grade, image.note) == ("CIN1", "reviewer-b: theirs | reviewer-a: mine, typed on")
+    send(scene, GiveGrade(None, replaces=Grade.CIN1))
+    assert get_image(workspace, scene.image.id).grade == "CIN3"
+
+
+def test_a_grade_or_note_from_another_tab_is_replaced_only_after_a_question(workspace, scene):
+    send(scene, GiveGrade(Grade.CIN3), WriteNote("earlier"))
+    for command, text in ((GiveGrade(Grade.CIN1), "graded this image CIN3"), (WriteNote("later"), "earlier")):
+        send(scene, answered(command, asked(scene, command, text).answers[0]))
+    image = get_image(workspace, scene.image.id)
+    assert (image.grade, image.note) == ("CIN1", "later")
 
 
 def test_a_piece_is_graded_or_ruled_on_only_as_it_was_measured_on_screen(workspace, scene):

@@ -14,10 +14,11 @@ from epith_core.errors import InputError, StorageError
 from epith_core.store import migrations
 from epith_core.store.database import Database
 from epith_core.store.sqlite import sqlite_url
-from epith_core.store.tables import Image, Job, StoredPrediction, Table, Version
+from epith_core.store.tables import Image, Job, Reading, StoredPrediction, Table, Version
 from epith_core.workspace.backup import restore
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model
+from epith_core.workspace.readings.verdicts import settle
 from tests.store.contents import all_files, all_rows, fill
 from tests.store.record_release import RELEASED, describe
 
@@ -104,6 +105,35 @@ def test_an_own_model_named_as_a_newly_shipped_one_stays_in_use_under_a_free_nam
         for column in (StoredPrediction.model_name, Version.origin_model_name):
             assert set(session.scalars(select(column))) == {"accurate-3"}
         assert session.scalar(select(Job.parameters)) == {"request": {"name": "mine", "baseline": "accurate-3"}}
+
+
+def test_released_work_becomes_the_readings_of_its_authors_and_no_verdict_changes(tmp_path):
+    with zipfile.ZipFile(RELEASED / "0001.zip") as archive:
+        archive.extractall(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "epith.db")) as old, old:
+        # As the release wrote them: each line repeats the grade or the note before it, whoever's that was.
+        lines = [("A", "CIN1", ""), ("A", "CIN1", "of A"), ("B", "CIN1", "of B"), ("C", "CIN2", "of B")]
+        insert = "INSERT INTO grades (image_id, reviewer, grade, note, imported, created_at) VALUES (3, ?, ?, ?, 0, ?)"
+        old.executemany(insert, [(*line, "2026-01-01") for line in lines])
+        old.execute("UPDATE images SET grade = 'CIN2' WHERE id = 3")
+        verdicts = old.execute("SELECT id, truth_version_id, grade FROM images").fetchall()
+    with closing(Workspace.open(tmp_path)) as opened, opened.database.write() as session:
+        readings = select(Reading.__table__).order_by(Reading.image_id, Reading.reviewer)
+        migrated = session.execute(readings).all()
+        images = session.scalars(select(Image).order_by(Image.id)).all()
+        assert [(image.id, image.truth_version_id, image.grade) for image in images] == verdicts
+        for image in images:
+            settle(session, image)
+        assert [(image.id, image.truth_version_id, image.grade) for image in images] == verdicts
+        assert session.execute(readings).all() == migrated
+    assert [row[1:5] for row in migrated] == [
+        ("importer", 1, None, ""),
+        ("reviewer-a", 2, "CIN1", "Line one,\nline two"),
+        ("reviewer-b", None, "CIN3", ""),
+        ("A", None, "CIN1", "of A"),
+        ("B", None, None, "of B"),
+        ("C", None, "CIN2", ""),
+    ]
 
 
 def test_an_upgrade_saves_the_database_first_and_a_rebuilt_table_keeps_its_children(workspace, next_release):

@@ -1,13 +1,14 @@
 """The choices of the Export screen, and the link to a finished export."""
 
 from dataclasses import replace
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Job
-from epith_core.ui.context import workspace
+from epith_core.ui.context import reviewer, workspace
 from epith_core.ui.server.links import route_url
 from epith_core.ui.widgets.text import counted
 from epith_core.workspace.exporting.exporter import LACKED
@@ -79,5 +80,5 @@ def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
 
 def download_link(job: Job) -> None:
     if name := job.result.get("download"):
-        url = route_url(f"/exports/{job.id}")
+        url = route_url(f"/exports/{job.id}?{urlencode({'reviewer': reviewer()})}")
         st.html(f'<a href="{url}" download style="color: inherit"><b>Download {name}</b></a>')

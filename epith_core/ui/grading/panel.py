@@ -11,11 +11,10 @@ from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, Segment
 from epith_core.grading.rulings import Ruling, base_flipped, piece_at, piece_toggled, segment_toggled
 from epith_core.store.tables import Image
-from epith_core.ui.context import workspace
+from epith_core.ui.context import hides_prediction, workspace
 from epith_core.ui.grading.piece_marks import marks_of
 from epith_core.ui.grading.strip import SEGMENTS_IN_A_ROW, details, show_density, show_strip
 from epith_core.ui.grading.votes import piece_grade_field, shown_suggestion, stranded_grades
-from epith_core.ui.review.blind import is_blind
 from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.viewer.component import Selection
 from epith_core.ui.viewer.marks import Mark
@@ -43,7 +42,7 @@ class Measured(NamedTuple):
 
 
 def measure_panel(image: Image, selected: Selection | None) -> Measured:
-    if is_blind() and image.truth_version_id is None:
+    if hides_prediction() and image.truth_version_id is None:
         st.info("While the prediction is hidden, only an approved outline can be measured.")
         return Measured([])
     estimate_missing(workspace(), [image])

@@ -22,6 +22,8 @@ from epith_core.workspace.training.splits import case_key
 
 def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None:
     """Draws the suggestion, if there is one and the reviewer has not hidden it, and returns what it drew."""
+    if workspace().hides_model:
+        return None
     try:
         training = last_training(workspace())
     except InputError as error:

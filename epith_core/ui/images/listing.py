@@ -6,13 +6,12 @@ import streamlit as st
 
 from epith_core.scale import describe_scale, scale_doubt
 from epith_core.store.images import ImageFilter, ImageStatus
-from epith_core.ui.context import workspace
+from epith_core.ui.context import hides_prediction, workspace
 from epith_core.ui.images.actions import action_bar
 from epith_core.ui.images.chosen import show_confirmation
 from epith_core.ui.images.scale_dialog import correction_dialog
 from epith_core.ui.images.thumbnail_route import thumbnail_url
 from epith_core.ui.images.ticks import clear_ticks, tick_all_box, tick_box, ticked_among
-from epith_core.ui.review.blind import is_blind
 from epith_core.ui.server.links import open_review
 from epith_core.ui.widgets.text import plain
 from epith_core.workspace.images.library import Listed, image_ids, image_names, list_images
@@ -24,6 +23,7 @@ STATUS_COLOURS = {
     ImageStatus.PREDICTED: "green",
     ImageStatus.DRAFT: "orange",
     ImageStatus.APPROVED: "blue",
+    ImageStatus.DISPUTED: "red",
 }
 THUMBNAIL_STYLE = "display: block; width: 100%; height: 7.5rem; object-fit: contain"
 
@@ -42,15 +42,17 @@ def image_list(wanted: ImageFilter) -> None:
             st.caption("No image matches.")
             return
         tick_all_box(ids)
-        outlined = not is_blind() and st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
+        outlined = st.toggle("Outlines", True, key="thumbnail_outlines", persist_state="session")
         _ticked_note(ticked, {each.image.id for each in listed})
         st.space("stretch")
-        action_bar(ticked)
+        if not workspace().is_blind:
+            action_bar(ticked)
         if st.button("Review", type="primary", icon=":material/draw:"):
             open_review((ticked or ids)[0])
+    hides = hides_prediction()
     for each in listed:
         with cards.container(gap="xsmall"):
-            _card(each, outlined=outlined)
+            _card(each, thumbnail_url(each, outlined=outlined, hides_prediction=hides))
 
 
 def _ticked_note(ticked: list[int], in_view: set[int]) -> None:
@@ -64,10 +66,9 @@ def _ticked_note(ticked: list[int], in_view: set[int]) -> None:
             st.button("Untick", type="tertiary", on_click=clear_ticks)
 
 
-def _card(listed: Listed, *, outlined: bool) -> None:
+def _card(listed: Listed, source: str) -> None:
     image = listed.image
     if is_available(workspace(), image, at_a_glance=True):
-        source = thumbnail_url(listed, outlined=outlined)
         st.html(f'<img src="{source}" alt="" loading="lazy" style="{THUMBNAIL_STYLE}">')
     else:
         st.warning("The file has moved or changed. Tick it, then choose Relink.")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import streamlit as st
 
-from epith_core.store.tables import Version
+from epith_core.store.tables import Scope, Version
 from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.widgets.text import plain
 from epith_core.workspace.readings.grade_log import grade_history
@@ -29,6 +29,7 @@ def history_tab(scene: Scene) -> None:
         st.caption("No version has been approved yet.")
     for entry in grade_history(scene.workspace, scene.image.id)[:ROWS_SHOWN]:
         what = f"{entry.grade or 'No grade'}{'' if entry.piece_x is None else ' (one piece)'}"
+        what += " (consensus)" * (entry.scope == Scope.CONSENSUS)
         note = f"  \n{plain(entry.note)}" if entry.note else ""
         st.caption(f"**{what}** · {plain(entry.reviewer)} · {_local(entry.created_at)}{note}")
 
@@ -50,11 +51,14 @@ def _other_draft(scene: Scene, name: str, changed_at: datetime) -> None:
 def _version(scene: Scene, version: Version) -> None:
     began = {"imported": "an imported mask", "blank": "nothing"}.get(version.origin)
     began = began or f"{plain(version.origin_model_name)}'s prediction"
+    if sources := version.sources:
+        readings = ", ".join(f"{plain(name)} (version {number})" for name, number in sources["readings"].items())
+        began = f"{plain(sources['started_from'])}, as the consensus{f' of {readings}' * bool(readings)}"
     changed = f", {version.changed_pixels:,} px changed" if version.changed_pixels else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             f"**Version {version.number}** · {plain(version.author)}  \n{_local(version.created_at)}  \n"
-            f"From {began}{changed}{', taken back' * version.withdrawn}"
+            f"From {began}{changed}{', blind' * version.blind}{', taken back' * version.withdrawn}"
         )
         command_button("Restore", scene.image.id, Restore(version.id))
 

@@ -5,14 +5,14 @@ import streamlit as st
 from epith_core.masks.metrics import Confusion
 from epith_core.networks.shipped import ACCURATE_MODEL
 from epith_core.store.tables import StoredPrediction
-from epith_core.ui.context import workspace
+from epith_core.ui.context import hides_prediction, reviewer, workspace
 from epith_core.ui.metrics.headings import METRIC_HEADINGS
-from epith_core.ui.review.blind import is_blind
 from epith_core.ui.viewer.buttons import model_button
 from epith_core.ui.widgets.text import plain
 from epith_core.workspace.models import current_model
 from epith_core.workspace.predictions.cached import saved_settings
 from epith_core.workspace.readings.drafts import DraftState
+from epith_core.workspace.readings.people import hide_prediction
 from epith_core.workspace.review.agreement import Agreement
 from epith_core.workspace.review.scene import Scene
 
@@ -46,16 +46,25 @@ def outline_tab(scene: Scene | None, model_name: str | None) -> None:
     with st.container():
         if scene and scene.prediction:
             _settings(scene, scene.prediction)
-    st.toggle(
-        "Hide the prediction",
-        key="blind",
-        bind="query-params",
-        help="For a truth that owes nothing to the model: your outline starts from nothing.",
-    )
-    if scene and not is_blind():
+    if workspace().hides_model:
+        st.caption("This study hides the model's outline.")
+    else:
+        hiding_toggle()
+    if scene and not hides_prediction():
         _models(scene, model_name)
     if scene and not scene.image.scale.is_calibrated:
         st.caption("Not calibrated, so lengths are in pixels.")
+
+
+def hiding_toggle() -> None:
+    """The choice is the reader's own, on every screen and in every tab."""
+    st.session_state.hides_prediction = hides_prediction()
+    st.toggle(
+        "Hide the prediction",
+        key="hides_prediction",
+        on_change=lambda: hide_prediction(workspace(), reviewer(), st.session_state.hides_prediction),
+        help="For a truth that owes nothing to the model. Colleagues' outlines that began as one are hidden too.",
+    )
 
 
 def _metrics(counts: Confusion, draft: DraftState, prediction: StoredPrediction) -> None:
@@ -68,7 +77,7 @@ def _metrics(counts: Confusion, draft: DraftState, prediction: StoredPrediction)
         for name, label in METRIC_HEADINGS.items()
     )
     st.html(f"<dl class='review-metrics'>{cells}</dl>")
-    against = "your draft" if draft.can_undo else "the approved truth"
+    against = "your draft" if draft.can_undo else "the majority" if draft.is_majority else "the approved outline"
     flattered = draft.origin is not None and draft.origin.model_name == prediction.model_name
     st.caption(f"Against {against}{', which began as this prediction' if flattered else ''}.")
 

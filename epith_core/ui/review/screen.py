@@ -8,8 +8,8 @@ import streamlit as st
 
 from epith_core.errors import EpithError, MissingError
 from epith_core.store.images import ImageFilter
-from epith_core.ui.context import reviewer, reviewer_field, workspace
-from epith_core.ui.review.blind import is_blind
+from epith_core.ui.context import hides_prediction, reviewer, workspace
+from epith_core.ui.review.company import company_controls, is_consensus_view
 from epith_core.ui.review.history import history_tab, other_drafts
 from epith_core.ui.review.outline import chosen_preset, chosen_thresholds, outline_tab
 from epith_core.ui.viewer.component import Report, Settings, details_drawn, last_report, viewer, viewer_panel
@@ -33,18 +33,22 @@ def review_screen() -> None:
         _nothing_to_review(wanted)
         return
     model = current_model(workspace()).name
-    settings = Settings(reviewer(), is_blind(), model, chosen_preset(), chosen_thresholds(), wanted)
+    settings = Settings(
+        reviewer(), is_consensus_view(), hides_prediction(), model, chosen_preset(), chosen_thresholds(), wanted
+    )
     with st.container(horizontal=True, key="review"):
         with st.container(key="review-stage"):
             viewer(settings, report)
         with st.container(width=PANEL_WIDTH, key="review-panel"):
             viewer_panel()
+            scene = _scene(report, settings)
+            with st.container():
+                company_controls(scene)
             order_box()
-            reviewer_field()
             with st.container():
                 if report and report.shown is None:
                     st.page_link("pages/images.py", label="Go to Images", icon=":material/photo_library:")
-            _details(_scene(report, settings), report)
+            _details(scene, report)
 
 
 def _nothing_to_review(wanted: ImageFilter) -> None:
@@ -57,9 +61,11 @@ def _scene(report: Report | None, settings: Settings) -> Scene | None:
     """What the viewer reported, with the settings that it is about to take on."""
     if report is None or report.shown is None:
         return None
-    shown = replace(report.shown, reviewer=settings.reviewer, preset=settings.preset, threshold=None)
+    shown = replace(
+        report.shown, reviewer=settings.reviewer, consensus=settings.consensus, preset=settings.preset, threshold=None
+    )
     with suppress(MissingError):
-        scene = Scene.of(workspace(), replace(shown, prediction_id=None) if settings.blind else shown)
+        scene = Scene.of(workspace(), replace(shown, prediction_id=None) if settings.hides_prediction else shown)
         threshold = settings.thresholds.get(scene.prediction.model_hash) if scene.prediction else None
         return replace(scene, shown=replace(scene.shown, threshold=threshold))
     return None

@@ -7,7 +7,7 @@ from starlette.routing import Route
 
 from epith_core.errors import InputError
 from epith_core.limits import MAX_FILE_BYTES
-from epith_core.ui.context import workspace
+from epith_core.ui.context import request_workspace, workspace
 from epith_core.workspace.exporting.downloads import download_of
 from epith_core.workspace.home import storage_errors
 from epith_core.workspace.importing.uploads import upload_target
@@ -39,7 +39,7 @@ async def _upload(request: Request) -> Response:
 
 
 def _download(request: Request) -> Response:
-    path, name = download_of(workspace(), request.path_params["job_id"])
+    path, name = download_of(request_workspace(request), request.path_params["job_id"])
     return FileResponse(path, filename=name, headers={"Cache-Control": "no-store"})
 
 

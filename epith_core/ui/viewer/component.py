@@ -38,7 +38,8 @@ class Settings:
     """What the page's widgets decide."""
 
     reviewer: str
-    blind: bool
+    consensus: bool
+    hides_prediction: bool
     model: str
     preset: str | None
     thresholds: dict[str, float]

@@ -2,16 +2,15 @@
 
 from typing import get_args
 
-from msgspec import structs
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from epith_core.errors import MissingError
+from epith_core.errors import InputError, MissingError
 from epith_core.store.images import ImageFilter
-from epith_core.ui.context import request_reviewer, workspace
+from epith_core.ui.context import request_reviewer, request_workspace, whole_workspace
 from epith_core.ui.viewer.assets import serve_file
 from epith_core.ui.viewer.messages import decode, json_response, read_body, vouched_for
 from epith_core.ui.viewer.overlays import LEVELS, MARGIN, Window, truth_layer
@@ -24,6 +23,8 @@ from epith_core.workspace.models import find_model
 from epith_core.workspace.predictions.cached import find_prediction
 from epith_core.workspace.predictions.outlining import queue_prediction
 from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.readings.people import hides_prediction
+from epith_core.workspace.readings.study import reviewed_by
 from epith_core.workspace.review.approving import Approve
 from epith_core.workspace.review.commands import Question, RowId
 from epith_core.workspace.review.gestures import AnyGesture
@@ -35,37 +36,45 @@ GONE = 410
 
 
 def _queue(request: Request) -> Response:
-    return json_response(image_ids(workspace(), decode(request.query_params.get("filter", "{}"), ImageFilter)))
+    wanted: ImageFilter = decode(request.query_params.get("filter", "{}"), ImageFilter)
+    return json_response(image_ids(request_workspace(request), wanted))
 
 
 def _image(request: Request) -> Response:
-    """With the prediction of `model`, unless none is named, and the progress of the `job` that makes it."""
-    asked = request.query_params
+    """With the prediction of `model`, unless that is hidden, and the progress of the `job` that makes it."""
+    asked, allowed = request.query_params, request_workspace(request)
     # The job first: if it ends between the looks, its prediction is still seen.
-    job = jobs.get_job(workspace(), decode(asked["job"], RowId)) if "job" in asked else None
+    job = jobs.find_job(allowed, decode(asked["job"], RowId)) if "job" in asked else None
+    reviewer, consensus = request_reviewer(request), "consensus" in asked and not allowed.is_blind
+    hides = allowed.hides_model or hides_prediction(allowed, reviewer)
+    workspace = reviewed_by(allowed, reviewer, consensus=consensus, hides_prediction=hides)
     try:
-        image = get_image(workspace(), request.path_params["image_id"])
+        image = get_image(workspace, request.path_params["image_id"])
     except MissingError as error:
         return json_response({"error": str(error)}, GONE)
-    open_source(workspace(), image)
-    model = find_model(workspace(), asked["model"]) if "model" in asked else None
-    prediction = model and find_prediction(workspace(), image.id, model.content_hash)
-    desk = Desk(workspace(), image.id, request_reviewer(request, asked.get("reviewer", "")))
+    open_source(workspace, image)
+    model = find_model(workspace, asked["model"]) if "model" in asked and not hides else None
+    prediction = model and find_prediction(workspace, image.id, model.content_hash)
     predicted = {
+        "hides_prediction": model is None,
         "prediction": prediction and {"id": prediction.id, "model_hash": prediction.model_hash},
-        "outlining": job and JobState.of(job),
+        "outlining": model and job and JobState.of(job),
     }
-    return json_response(image_state(desk, image) | predicted)
+    return json_response(image_state(Desk(workspace, image.id, reviewer, consensus), image) | predicted)
 
 
 def _start_outlining(request: Request) -> Response:
-    image = get_image(workspace(), decode(request.query_params.get("image", ""), RowId))
-    model = find_model(workspace(), request.query_params.get("model", ""))
-    return json_response({"job": queue_prediction(workspace(), [image.id], model, urgent=True).id})
+    workspace = request_workspace(request)
+    if workspace.hides_model:
+        raise InputError("This study hides the model's outline.")
+    image = get_image(workspace, decode(request.query_params.get("image", ""), RowId))
+    model = find_model(workspace, request.query_params.get("model", ""))
+    return json_response({"job": queue_prediction(workspace, [image.id], model, urgent=True).id})
 
 
 def _stop_outlining(request: Request) -> Response:
-    jobs.cancel(workspace(), decode(request.path_params["job"], RowId))
+    workspace = request_workspace(request)
+    jobs.cancel(workspace, jobs.get_job(workspace, decode(request.path_params["job"], RowId)).id)
     return json_response({})
 
 
@@ -75,8 +84,10 @@ async def _command(request: Request) -> Response:
 
 def _answer(request: Request, body: bytes) -> Response:
     sent: Envelope = decode(body, Envelope)
+    if vouched_for(request, sent.shown) != sent.shown:
+        return json_response({"is_foreign": True, "error": "This was given under another account."}, 403)
     try:
-        receipt = apply_command(workspace(), structs.replace(sent, shown=vouched_for(request, sent.shown)))
+        receipt = apply_command(whole_workspace(), sent)
     except Question as asked:
         return json_response({"question": {"topic": asked.topic, "text": str(asked), "answers": asked.answers}}, 409)
     desk, image = receipt.scene.desk, receipt.scene.image
@@ -88,12 +99,12 @@ def _answer(request: Request, body: bytes) -> Response:
             "changed": receipt.changed and receipt.changed.scaled(image.mask_downsample),
             # Before the state, whose revision then tells whether someone else's change has slipped into it.
             "repaint": _repaint(request, receipt),
-            "state": {"outline": OutlineState.of(desk)} if is_gesture else image_state(desk, image),
+            "state": {"outline": OutlineState.of(desk, image)} if is_gesture else image_state(desk, image),
         }
     )
     if isinstance(sent.command, Approve):
         # Nobody waits for these: the Metrics screen makes up any that a crash has left out.
-        response.background = BackgroundTask(log_scores, workspace(), image.id)
+        response.background = BackgroundTask(log_scores, whole_workspace(), image.id)
     return response
 
 

@@ -6,9 +6,10 @@ from starlette.responses import Response
 
 from epith_core.errors import MissingError
 from epith_core.geometry import Box, Size
-from epith_core.ui.context import workspace
+from epith_core.ui.context import whole_workspace, workspace
 from epith_core.ui.viewer.messages import UNCACHED, decode, vouched_for
 from epith_core.ui.viewer.overlays import LAYERS, LEVELS, TILE_SIDE, Window
+from epith_core.ui.viewer.readings import readings_layer
 from epith_core.ui.viewer.teaching import taught_layer
 from epith_core.workspace.images.library import get_image
 from epith_core.workspace.images.originals import open_source
@@ -18,21 +19,24 @@ JPEG_QUALITY = 90
 
 
 def image_tile(request: Request) -> Response:
-    image = get_image(workspace(), request.path_params["image_id"])
+    seen = workspace()
+    image = get_image(seen, request.path_params["image_id"])
     level, box = _tile(request, image.size, range(max(image.size).bit_length() + 1))
-    pixels = cv2.cvtColor(open_source(workspace(), image).read(box, 2**level), cv2.COLOR_RGB2BGR)
+    pixels = cv2.cvtColor(open_source(seen, image).read(box, 2**level), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
 
 
 def layer_tile(request: Request) -> Response:
     name, asked = request.path_params["layer"], request.query_params
-    if name not in (*LAYERS, "taught"):
+    if name not in (*LAYERS, "taught", "readings"):
         raise MissingError("There is no such layer.")
-    scene = Scene.of(workspace(), vouched_for(request, decode(asked.get("shown", ""), Shown)))
+    scene = Scene.of(whole_workspace(), vouched_for(request, decode(asked.get("shown", ""), Shown)))
     window = Window.on(scene, *_tile(request, scene.image.mask_size, LEVELS), filled="filled" in asked)
     if name == "taught":
         overlay = taught_layer(scene, window, near_only="near" in asked, carry="carry" in asked)
+    elif name == "readings":
+        overlay = readings_layer(scene, window, decode(asked.get("versions", ""), list[int]))
     else:
         overlay = LAYERS[name](scene, window)
     # The address of a prediction's tile holds all that decides it.

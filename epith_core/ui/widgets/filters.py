@@ -6,6 +6,8 @@ import streamlit as st
 
 from epith_core.grading.grades import Grade
 from epith_core.store.images import NO_GRADE, ImageFilter, ImageStatus, Order
+from epith_core.ui.context import workspace
+from epith_core.workspace.readings.study import has_several_readers
 
 ORDER_NAMES = {
     Order.NEWEST: "Latest import first",
@@ -29,8 +31,10 @@ def current_filter() -> ImageFilter:
 def filter_bar(*, ordered: bool = True) -> ImageFilter:
     search, statuses, grades, order = st.columns([3, 2, 2, 2])
     search.text_input("Search", key="filter_search", placeholder="Name or case", icon=":material/search:", **KEPT)
+    can_be_disputed = not workspace().is_blind and has_several_readers(workspace())
+    choices = [status for status in ImageStatus if can_be_disputed or status != ImageStatus.DISPUTED]
     statuses.multiselect(
-        "Status", list(ImageStatus), key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
+        "Status", choices, key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
     )
     grades.multiselect("Grade", [*map(str, Grade), NO_GRADE], key="filter_grades", placeholder="Any grade", **KEPT)
     if ordered:
@@ -40,4 +44,7 @@ def filter_bar(*, ordered: bool = True) -> ImageFilter:
 
 
 def order_box() -> None:
+    blinding = workspace().blinding
+    if blinding and blinding.shuffles:
+        return
     st.selectbox("Order", ORDER_NAMES, key="filter_order", format_func=ORDER_NAMES.__getitem__, **KEPT)

@@ -12,7 +12,7 @@ from epith_core.workspace.predictions.outlining import count_lacking, queue_pred
 def predict_button() -> None:
     model = current_model(workspace())
     busy = any(job.state in jobs.ACTIVE for job in jobs.open_jobs(workspace(), "import", "predict"))
-    if not busy and (lacking := count_lacking(workspace(), model)):
+    if not (busy or workspace().hides_model) and (lacking := count_lacking(workspace(), model)):
         label = f"Predict {counted(lacking, 'more image')} with {plain(model.name)}"
         if st.button(label, icon=":material/play_arrow:"):
             queue_prediction(workspace())

@@ -28,6 +28,7 @@ from epith_core.workspace.images.in_place import record_check
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import current_model
 from epith_core.workspace.readings.grade_log import add_imported_grade
+from epith_core.workspace.readings.study import Signature
 from epith_core.workspace.readings.truth import add_imported_version
 
 
@@ -102,7 +103,7 @@ def add_image(
             with workspace.database.write() as session:
                 image = session.merge(wanted)
                 session.flush()
-                _describe(session, image, author, case, grade, truth, own_columns)
+                _describe(session, image, Signature.of_import(workspace, author), case, grade, truth, own_columns)
         except BaseException:
             originals.remove_files(workspace, file.content_hash)
             raise
@@ -137,7 +138,7 @@ def describe_image(
     with workspace.database.write() as session:
         image = queries.get_image(session, image_id)
         image.scale = image.scale.overridden_by(scale)
-        _describe(session, image, author, case, grade, truth, own_columns)
+        _describe(session, image, Signature.of_import(workspace, author), case, grade, truth, own_columns)
     if log:
         log_scores(workspace, image_id)
 
@@ -150,14 +151,14 @@ def get_image(workspace: Workspace, image_id: int) -> Image:
 def list_images(
     workspace: Workspace, wanted: ImageFilter | None = None, offset: int = 0, limit: int | None = None
 ) -> list[Listed]:
-    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash)
+    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash, workspace.blinding)
     with workspace.database.read() as session:
         rows = session.execute(query.offset(offset).limit(limit))
         return [Listed(image, ImageStatus(status), prediction_id) for image, status, prediction_id in rows]
 
 
 def image_ids(workspace: Workspace, wanted: ImageFilter | None = None) -> list[int]:
-    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash)
+    query = queries.select_images(wanted or ImageFilter(), current_model(workspace).content_hash, workspace.blinding)
     with workspace.database.read() as session:
         return list(session.connection().scalars(query.with_only_columns(Image.id)))
 
@@ -216,7 +217,7 @@ def _take_in(workspace: Workspace, file: ImageFile, in_place: bool, progress: Pr
 def _describe(
     session: Session,
     image: Image,
-    author: str,
+    signature: Signature,
     case: str | None,
     grade: Grade | None,
     truth: Raster | None,
@@ -226,9 +227,9 @@ def _describe(
     if own_columns:
         image.own_columns = {**(image.own_columns or {}), **own_columns}
     if truth is not None:
-        add_imported_version(session, image, truth, author)
+        add_imported_version(session, image, truth, signature)
     if grade is not None:
-        add_imported_grade(session, image, grade, author)
+        add_imported_grade(session, image, grade, signature)
 
 
 def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:

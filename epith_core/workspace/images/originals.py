@@ -73,7 +73,8 @@ def is_available(workspace: Workspace, image: Image, *, at_a_glance: bool = Fals
 def replaced_file_notices(workspace: Workspace, images: Iterable[Image]) -> list[str]:
     """For exports that need no pixels, and so would not notice."""
     return [
-        f"Another file has taken the place of {image.location}. What is exported belongs to the one that was imported."
+        f"Another file has taken the place of {image.name if workspace.hides_names else image.location}. "
+        "What is exported belongs to the one that was imported."
         for image in images
         if image.in_place and Path(image.location).is_file() and not is_available(workspace, image)
     ]
@@ -113,6 +114,8 @@ def remove_files(workspace: Workspace, image_hash: str) -> None:
 
 def _original_file(workspace: Workspace, image: Image) -> Path:
     if not is_available(workspace, image):
+        if workspace.hides_names:
+            raise MissingError(f"The file of {image.name} has moved or changed. Ask a lead to relink it.")
         replaced = ": another file has taken its place" if (workspace.home / image.location).is_file() else ""
         raise MissingError(f"{image.name} is no longer at {image.location}{replaced}. Relink it on the Images screen.")
     return workspace.home / image.location

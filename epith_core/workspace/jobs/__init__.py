@@ -46,22 +46,30 @@ KINDS = {
 
 
 def submit(workspace: Workspace, kind: str, title: str, parameters: object, *, urgent: bool = False) -> Job:
-    """Queue a job, unless the same one is already waiting or running. An urgent job goes before the others."""
+    """Queue a job, unless the same one is already waiting or running. An urgent job goes before the others.
+
+    It will see the workspace as blinded as it is now.
+    """
+    blinding = workspace.blinding and workspace.blinding.key
     # As they will come back from the database, so that they can be compared.
     parameters = json.loads(json.dumps(parameters, default=msgspec.to_builtins))
     with workspace.database.write() as session:
         for job in session.scalars(select(Job).where(Job.state.in_(ACTIVE), Job.kind == kind, ~Job.cancel_requested)):
-            if job.parameters == parameters:
+            if (job.parameters, job.blinding) == (parameters, blinding):
                 job.urgent |= urgent
                 return job
-        job = Job(kind=kind, title=title, parameters=parameters, urgent=urgent, state=State.QUEUED)
+        job = Job(kind=kind, title=title, parameters=parameters, urgent=urgent, blinding=blinding, state=State.QUEUED)
         session.add(job)
     return job
 
 
-def get_job(workspace: Workspace, job_id: int) -> Job:
+def find_job(workspace: Workspace, job_id: int) -> Job | None:
     with workspace.database.read() as session:
-        job = session.get(Job, job_id)
+        return session.get(Job, job_id)
+
+
+def get_job(workspace: Workspace, job_id: int) -> Job:
+    job = find_job(workspace, job_id)
     if job is None:
         raise MissingError("This job is not in the workspace.")
     return job

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Select, select, update
 
 from epith_core.errors import Cancelled, EpithError, StorageError
+from epith_core.store.blinding import Blinding
 from epith_core.store.tables import Job, now
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.jobs import ACTIVE, KINDS, State
@@ -62,9 +63,9 @@ class RunningJob:
             if self._row.fruitless_starts > MAX_FRUITLESS_STARTS:
                 raise EpithError("This job keeps stopping its worker. The computer may be short of memory.")
             self.report(self._share)
-            importlib.import_module(f"epith_core.workspace.{KINDS[self._row.kind].module}").run_job(
-                self._workspace, self
-            )
+            blinding = Blinding.from_key(self._row.blinding) if self._row.blinding else None
+            module = importlib.import_module(f"epith_core.workspace.{KINDS[self._row.kind].module}")
+            module.run_job(self._workspace.blinded(blinding), self)
         except Cancelled:
             return State.CANCELLED
         except EpithError as error:

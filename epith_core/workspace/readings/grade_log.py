@@ -1,15 +1,71 @@
-"""Grades and notes. Each change adds a line to the image's history."""
+"""Grades and notes. Each change adds a line to the image's history, which holds its author's own grade and note."""
+
+from dataclasses import dataclass
+from typing import Self
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from epith_core.grading.grades import BY_SEVERITY, Grade
+from epith_core.grading.grades import Grade
 from epith_core.store.images import get_image
-from epith_core.store.tables import GradeEntry, Image
+from epith_core.store.tables import GradeEntry, Image, Scope
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.readings.study import Signature
+from epith_core.workspace.readings.verdicts import (
+    PieceAnchor,
+    current_entries,
+    deciding_grades,
+    owner_of,
+    piece_of,
+    settle,
+)
 
-PieceAnchor = tuple[int, int] | None
-"""A point inside a piece of epithelium, in image pixels; None stands for the whole image."""
+
+@dataclass(frozen=True)
+class Grading:
+    """The grades of an image, or of one piece, from where one person stands."""
+
+    own: GradeEntry | None
+    """Her latest line; for a consensus, anyone's latest in that."""
+    deciding: list[GradeEntry]
+    """The lines whose grades have a say."""
+    signature: Signature
+
+    @classmethod
+    def of(cls, history: list[GradeEntry], signature: Signature, piece: PieceAnchor = None) -> Self:
+        owner = None if signature.scope == Scope.CONSENSUS else signature.name
+        return cls(current_entries(history, piece).get(owner), deciding_grades(history, piece), signature)
+
+    @property
+    def is_disputed(self) -> bool:
+        return len({entry.grade for entry in self.deciding}) > 1
+
+    @property
+    def grade(self) -> str | None:
+        """The one that holds or, in a dispute, her own."""
+        if self.is_disputed:
+            return self.own.grade if self.own else None
+        return self.deciding[0].grade if self.deciding else None
+
+    @property
+    def note(self) -> str:
+        return self.own.note if self.own else ""
+
+    @property
+    def colleagues(self) -> list[GradeEntry]:
+        """The deciding grades that others gave. An imported truth is nobody's opinion."""
+        return [
+            entry
+            for entry in self.deciding
+            if entry.grade and entry.reviewer != self.signature.name
+            if not (entry.imported and entry.scope == Scope.TOGETHER)
+        ]
+
+    @property
+    def is_own(self) -> bool:
+        """The grade that holds is hers to remove. Otherwise, giving it says that she concurs."""
+        is_given = self.own is not None and self.own.grade == self.grade
+        return is_given or not (self.colleagues or self.signature.scope == Scope.CONSENSUS)
 
 
 def grade_history(workspace: Workspace, image_id: int) -> list[GradeEntry]:
@@ -18,9 +74,17 @@ def grade_history(workspace: Workspace, image_id: int) -> list[GradeEntry]:
         return _history(session, image_id)[::-1]
 
 
-def latest_grades(workspace: Workspace, image_id: int) -> dict[PieceAnchor, GradeEntry]:
+def grading_of(workspace: Workspace, image_id: int, signature: Signature) -> Grading:
     with workspace.database.read() as session:
-        return _latest(session, image_id)
+        return Grading.of(_history(session, image_id), signature)
+
+
+def latest_grades(workspace: Workspace, image_id: int) -> dict[PieceAnchor, GradeEntry]:
+    """The lines that gave the grades which hold. What is disputed has none."""
+    with workspace.database.read() as session:
+        history = _history(session, image_id)
+    deciding = {piece: deciding_grades(history, piece) for piece in map(piece_of, history)}
+    return {piece: lines[-1] for piece, lines in deciding.items() if len({line.grade for line in lines}) == 1}
 
 
 def save_grade(
@@ -32,51 +96,56 @@ def save_grade(
     note: str | None = None,
     piece: PieceAnchor = None,
     suggestion_shown: Grade | None = None,
+    consensus: bool = False,
 ) -> None:
-    """Without a `note`, the last one stays. A call that changes nothing adds nothing."""
+    """Without a `note`, her last one stays. A call that changes nothing adds nothing."""
+    signature = Signature.of(workspace, reviewer, consensus=consensus)
     with workspace.database.write() as session:
-        x, y = piece or (None, None)
-        entry = GradeEntry(
-            grade=grade, note=note, reviewer=reviewer, piece_x=x, piece_y=y, suggestion_shown=suggestion_shown
-        )
-        _add(session, get_image(session, image_id), entry)
-
-
-def save_note(workspace: Workspace, image_id: int, note: str, reviewer: str, *, amends: bool) -> None:
-    """The grade stays. A note is saved as it is typed, so the keys after the first amend its line of the history."""
-    with workspace.database.write() as session:
-        last = _latest(session, image_id).get(None) or GradeEntry()
-        if amends and last.reviewer == reviewer and not last.imported:
-            last.note = note
+        history = _history(session, image_id)
+        before = Grading.of(history, signature, piece)
+        note = before.note if note is None else note
+        own_grade = before.own and before.own.grade
+        if (grade, note) == (own_grade, before.note) and (grade == before.grade or (not grade and before.colleagues)):
             return
-        entry = GradeEntry(grade=last.grade, note=note, reviewer=reviewer, suggestion_shown=last.suggestion_shown)
-        _add(session, get_image(session, image_id), entry)
+        # Whoever takes her grade back leaves the say to her colleagues, and overrules only an import.
+        others = Grading.of([entry for entry in history if owner_of(entry) != reviewer], signature, piece)
+        clears_import = signature.scope == Scope.TOGETHER and bool(others.grade) and not others.colleagues
+        x, y = piece or (None, None)
+        entry = GradeEntry(grade=grade, note=note, piece_x=x, piece_y=y, suggestion_shown=suggestion_shown)
+        entry.gives_grade = grade is not None or clears_import
+        _add(session, get_image(session, image_id), entry, signature)
 
 
-def add_imported_grade(session: Session, image: Image, grade: Grade, author: str) -> None:
-    _add(session, image, GradeEntry(grade=grade, reviewer=author, imported=True))
+def save_note(
+    workspace: Workspace, image_id: int, note: str, reviewer: str, *, amends: bool, consensus: bool = False
+) -> None:
+    """Her grade stays. A note is saved as it is typed, so the keys after the first amend its line of the history."""
+    signature = Signature.of(workspace, reviewer, consensus=consensus)
+    with workspace.database.write() as session:
+        image, last = get_image(session, image_id), Grading.of(_history(session, image_id), signature).own
+        if amends and last and (last.reviewer, last.scope) == (reviewer, signature.scope) and not last.imported:
+            last.note = note
+            settle(session, image)
+        elif note != (last.note if last else ""):
+            entry = GradeEntry(grade=last and last.grade, note=note, suggestion_shown=last and last.suggestion_shown)
+            _add(session, image, entry, signature)
 
 
-def _add(session: Session, image: Image, entry: GradeEntry) -> None:
-    latest = _latest(session, image.id)
-    last = latest.get(_piece(entry)) or GradeEntry(note="")
-    if entry.note is None:
-        entry.note = last.note
-    if (entry.grade, entry.note) == (last.grade, last.note) and not entry.imported:
-        return
-    entry.image_id = image.id
+def add_imported_grade(session: Session, image: Image, grade: Grade, signature: Signature) -> None:
+    note = Grading.of(_history(session, image.id), signature).note
+    _add(session, image, GradeEntry(grade=grade, note=note, imported=True, gives_grade=True), signature)
+
+
+def _add(session: Session, image: Image, entry: GradeEntry, signature: Signature) -> None:
+    entry.image_id, entry.reviewer, entry.scope, entry.blind = (
+        image.id,
+        signature.name,
+        signature.scope,
+        signature.blind,
+    )
     session.add(entry)
-    grades = [Grade(each.grade) for each in (latest | {_piece(entry): entry}).values() if each.grade]
-    image.grade = max(grades, key=BY_SEVERITY.index, default=None)
+    settle(session, image)
 
 
 def _history(session: Session, image_id: int) -> list[GradeEntry]:
     return list(session.scalars(select(GradeEntry).filter_by(image_id=image_id).order_by(GradeEntry.id)))
-
-
-def _latest(session: Session, image_id: int) -> dict[PieceAnchor, GradeEntry]:
-    return {_piece(entry): entry for entry in _history(session, image_id)}
-
-
-def _piece(entry: GradeEntry) -> PieceAnchor:
-    return None if entry.piece_x is None or entry.piece_y is None else (entry.piece_x, entry.piece_y)

@@ -1,7 +1,7 @@
 """Approved versions of an image's ground truth."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -17,9 +17,12 @@ from epith_core.masks.mask import (
     replacement,
 )
 from epith_core.masks.raster import Raster
+from epith_core.store.blinding import lifted
 from epith_core.store.rasters import load_raster, save_raster
 from epith_core.store.tables import HasOrigin, Image, Version
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.readings.study import Signature
+from epith_core.workspace.readings.verdicts import settle
 
 OriginKind = Literal["imported", "blank", "prediction"]
 
@@ -64,11 +67,11 @@ def version_mask(workspace: Workspace, version_id: int, box: Box | None = None) 
 
 
 def truth_mask(workspace: Workspace, image: Image) -> Raster | None:
-    """The latest approved truth, as of when `image` was fetched."""
+    """The truth, as of when `image` was fetched."""
     return None if image.truth_version_id is None else version_mask(workspace, image.truth_version_id)
 
 
-def add_imported_version(session: Session, image: Image, mask: Raster, author: str) -> Version:
+def add_imported_version(session: Session, image: Image, mask: Raster, signature: Signature) -> Version:
     """Approve a mask from a file."""
     if mask.size != image.mask_size:
         raise InputError(
@@ -77,31 +80,39 @@ def add_imported_version(session: Session, image: Image, mask: Raster, author: s
         )
     stored = blank_mask(image.mask_size, slide=image.is_slide)
     apply_patch(stored, replacement(stored, mask))
-    return add_version(session, image, stored, author, IMPORTED, changed_pixels=0)
+    return add_version(session, image, stored, signature, IMPORTED, changed_pixels=0)
 
 
 def add_version(
-    session: Session, image: Image, mask: Raster, author: str, origin: Origin, changed_pixels: int
+    session: Session,
+    image: Image,
+    mask: Raster,
+    signature: Signature,
+    origin: Origin,
+    changed_pixels: int,
+    sources: dict[str, Any] | None = None,
 ) -> Version:
-    last_number = session.scalar(select(func.max(Version.number)).filter_by(image_id=image.id)) or 0
+    with lifted(session):
+        last_number = session.scalar(select(func.max(Version.number)).filter_by(image_id=image.id)) or 0
     version = Version(
         image_id=image.id,
         number=last_number + 1,
         raster_id=save_raster(session, image.id, mask),
-        author=author,
+        author=signature.name,
+        scope=signature.scope,
+        blind=signature.blind,
         known_pixels=count_flags(mask, UNKNOWN, 0),
         epithelium_pixels=count_flags(mask, UNKNOWN | EPITHELIUM, EPITHELIUM),
         changed_pixels=changed_pixels,
+        sources=sources,
     )
     origin.stamp(version)
     session.add(version)
-    session.flush()
-    image.truth_version_id = version.id
+    settle(session, image)
     return version
 
 
-def withdraw_truth(session: Session, image: Image) -> None:
-    """The version before it, if any, is the truth again."""
-    session.get_one(Version, image.truth_version_id).withdrawn = True
-    standing = select(Version.id).filter_by(image_id=image.id, withdrawn=False)
-    image.truth_version_id = session.scalar(standing.order_by(Version.number.desc()).limit(1))
+def withdraw_version(session: Session, image: Image, version_id: int) -> None:
+    """What held before it holds again."""
+    session.get_one(Version, version_id).withdrawn = True
+    settle(session, image)

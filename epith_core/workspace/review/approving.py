@@ -7,12 +7,13 @@ from typing import Any
 
 from epith_core.errors import ConflictError
 from epith_core.geometry import Box, Size
+from epith_core.grading.grades import Grade
 from epith_core.masks.mask import PAINTED, UNREVIEWED, count_flags
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush, operations
 from epith_core.store.tables import AppliedCommand
-from epith_core.workspace.images.library import get_image
-from epith_core.workspace.readings.drafts import APPROVING
+from epith_core.workspace.readings.drafts import APPROVING, Overruling
+from epith_core.workspace.readings.grade_log import grading_of, save_grade
 from epith_core.workspace.readings.truth import BLANK, truth_mask
 from epith_core.workspace.review.commands import Answer, Change, Command, OutlineCommand, Question, RowId, SentId
 from epith_core.workspace.review.scene import Scene
@@ -60,6 +61,8 @@ class Approve(OutlineCommand, tag="approve", frozen=True):
     settled: tuple[Doubt, ...] = ()
     all_reviewed: bool = False
     despite_version_id: RowId | None = None
+    grade: Grade | None = None
+    """In the consensus view, the grade on screen. A consensus that has none yet takes it."""
 
     def prepare(self, scene: Scene) -> Change:
         for doubt in doubts_about(scene):
@@ -89,13 +92,27 @@ class Approve(OutlineCommand, tag="approve", frozen=True):
             desk.apply(APPROVING, marking)
         try:
             desk.approve(despite_version_id=self.despite_version_id)
-        except ConflictError as error:
-            theirs = get_image(scene.workspace, scene.image.id).truth_version_id
-            answer = Answer("Approve mine", {"settled": list(self.settled), "despite_version_id": theirs})
+        except Overruling as error:
+            answer = Answer("Approve mine", {"settled": list(self.settled), "despite_version_id": error.version_id})
             raise Question(
                 "approval", f"{error} Theirs stays in the history if you approve yours.", [answer]
             ) from error
+        if desk.consensus:
+            self._settle_grade(scene)
         return scene.image.mask_size.box if began or marking else None
+
+    def _settle_grade(self, scene: Scene) -> None:
+        grading = grading_of(scene.workspace, scene.image.id, scene.desk.signature)
+        if grading.own and grading.own.grade:
+            return
+        if self.grade:
+            save_grade(scene.workspace, scene.image.id, self.grade, scene.shown.reviewer, consensus=True)
+        elif grading.is_disputed:
+            given = [grade for grade in Grade if grade in {entry.grade for entry in grading.deciding}]
+            answers = [
+                Answer(f"Approve as {grade}", {"settled": list(self.settled), "grade": grade}) for grade in given
+            ]
+            raise Question("approval", "The readers' grades differ. Give the grade of the consensus.", answers)
 
 
 class Withdraw(Command, tag="withdraw", frozen=True):

@@ -6,14 +6,17 @@ from typing import Literal, Self
 from sqlalchemy import select
 
 from epith_core.scale import describe_scale, scale_doubt
-from epith_core.store.tables import AppliedCommand, Image, Job
+from epith_core.store.tables import AppliedCommand, Image, Job, Scope
 from epith_core.workspace import jobs
-from epith_core.workspace.readings.drafts import Desk
-from epith_core.workspace.readings.grade_log import latest_grades
+from epith_core.workspace.readings.drafts import Desk, DraftState
+from epith_core.workspace.readings.grade_log import grading_of
+from epith_core.workspace.readings.truth import get_version
 from epith_core.workspace.review.approving import reviewed_pixels
+from epith_core.workspace.review.colleagues import opinions
 from epith_core.workspace.teaching.strokes import Strokes
 
 SETTLES_LESSON = ("accept-lesson", "discard-lesson", "approve")
+Status = Literal["Draft", "Approved", "Not approved", "Disputed", "Consensus"]
 
 
 @dataclass(frozen=True)
@@ -51,36 +54,50 @@ class ImageFacts:
 @dataclass(frozen=True)
 class OutlineState:
     revision: str
-    status: Literal["Draft", "Approved", "Not approved"]
+    status: Status
     is_blank: bool
     """There is neither a draft nor a truth."""
     can_undo: bool
     can_redo: bool
     awaits_prediction: bool
-    is_overtaken: bool
+    may_overrule: bool
+    """Approving it might replace a colleague's outline, which is asked about."""
 
     @classmethod
-    def of(cls, desk: Desk) -> Self:
+    def of(cls, desk: Desk, image: Image) -> Self:
         draft = desk.state()
         return cls(
-            draft.revision,
-            "Draft" if draft.can_undo else "Not approved" if draft.origin is None else "Approved",
-            *(draft.origin is None, draft.can_undo, draft.can_redo, draft.awaits_prediction, draft.is_overtaken),
+            *(draft.revision, _status(desk, image, draft), draft.origin is None, draft.can_undo, draft.can_redo),
+            awaits_prediction=draft.awaits_prediction,
+            may_overrule=draft.is_overtaken or (image.disputed and not desk.consensus),
         )
+
+
+def _status(desk: Desk, image: Image, draft: DraftState) -> Status:
+    if draft.can_undo:
+        return "Draft"
+    if image.disputed:
+        return "Disputed"
+    if image.truth_version_id is None:
+        return "Not approved"
+    return "Consensus" if get_version(desk.workspace, image.truth_version_id).scope == Scope.CONSENSUS else "Approved"
 
 
 @dataclass(frozen=True)
 class GradingState:
     grade: str | None
+    is_own: bool
+    """A click on it removes it. A click on a colleague's grade concurs with it."""
+    is_disputed: bool
     note: str
     with_pieces: str | None
     """The image's grade, if its graded pieces make that another."""
 
     @classmethod
     def of(cls, desk: Desk, image: Image) -> Self:
-        entry = latest_grades(desk.workspace, image.id).get(None)
-        grade, note = (entry.grade, entry.note) if entry else (None, "")
-        return cls(grade, note, None if image.grade == grade else image.grade)
+        grading = grading_of(desk.workspace, image.id, desk.signature)
+        with_pieces = None if image.grade == grading.grade else image.grade
+        return cls(grading.grade, grading.is_own, grading.is_disputed, grading.note, with_pieces)
 
 
 @dataclass(frozen=True)
@@ -118,10 +135,12 @@ def image_state(desk: Desk, image: Image) -> dict[str, object]:
     # The lesson before the outline, so that a job which ends meanwhile is not seen to have ended without its edit.
     return {
         "reviewer": desk.reviewer,
+        "consensus": desk.consensus,
+        "opinions": opinions(desk),
         "image": ImageFacts.of(desk, image),
         "grading": GradingState.of(desk, image),
         "teaching": TeachingState.of(desk),
-        "outline": OutlineState.of(desk),
+        "outline": OutlineState.of(desk, image),
     }
 
 

@@ -7,10 +7,11 @@ from msgspec import Meta
 from epith_core.grading.grades import Grade
 from epith_core.grading.rulings import Ruling, RulingKind, piece_at
 from epith_core.scale import Scale
+from epith_core.store.tables import Scope
 from epith_core.workspace.grading.measuring import Outlined, measured, outlined
 from epith_core.workspace.grading.pieces import grade_piece, save_ruling
 from epith_core.workspace.images.scales import correct_scale
-from epith_core.workspace.readings.grade_log import latest_grades, save_grade, save_note
+from epith_core.workspace.readings.grade_log import grading_of, save_grade, save_note
 from epith_core.workspace.review.commands import Answer, Change, Command, Question
 from epith_core.workspace.review.scene import Scene
 
@@ -24,14 +25,28 @@ class GiveGrade(Command, tag="grade", frozen=True):
     replaces: Grade | None = None
     suggestion: Grade | None = None
     """These two were on screen."""
+    overrules: bool = False
+    """The reader has been told of her colleagues' grades."""
 
     def perform(self, scene: Scene) -> None:
-        last = latest_grades(scene.workspace, scene.image.id).get(None)
-        if last and last.grade not in (self.replaces, self.grade):
-            theirs = f"graded this image {last.grade}" if last.grade else "removed this image's grade"
-            mine = Answer(f"Make it {self.grade}" if self.grade else "Remove it", {"replaces": last.grade})
-            raise Question("grade", f"{last.reviewer} {theirs} while you had it open.", [mine])
-        save_grade(scene.workspace, scene.image.id, self.grade, scene.shown.reviewer, suggestion_shown=self.suggestion)
+        shown, now = scene.shown, grading_of(scene.workspace, scene.image.id, scene.desk.signature)
+        mine = Answer(
+            f"Make it {self.grade}" if self.grade else "Remove it", {"replaces": now.grade, "overrules": True}
+        )
+        if now.grade not in (self.replaces, self.grade):
+            who = now.deciding[-1].reviewer if now.deciding else "Someone"
+            theirs = f"graded this image {now.grade}" if now.grade else "removed this image's grade"
+            raise Question("grade", f"{who} {theirs} while you had it open.", [mine])
+        # Overruling the readers is what a consensus is for.
+        others = [entry for entry in now.colleagues if not shown.consensus or entry.scope == Scope.CONSENSUS]
+        if self.grade and not self.overrules and any(entry.grade != self.grade for entry in others):
+            theirs = ". ".join(f"{entry.reviewer} graded this image {entry.grade}" for entry in others)
+            raise Question("grade", f"{theirs}. Both grades are kept, and yours would be the one that counts.", [mine])
+        save_grade(
+            *(scene.workspace, scene.image.id, self.grade, shown.reviewer),
+            suggestion_shown=self.suggestion,
+            consensus=shown.consensus,
+        )
 
 
 class WriteNote(Command, tag="note", frozen=True):
@@ -41,13 +56,15 @@ class WriteNote(Command, tag="note", frozen=True):
     """It is the same note as the last, typed further."""
 
     def perform(self, scene: Scene) -> None:
-        last = latest_grades(scene.workspace, scene.image.id).get(None)
+        shown, last = scene.shown, grading_of(scene.workspace, scene.image.id, scene.desk.signature).own
         # A one-line box drops the line breaks of an imported note.
         if last and last.note != self.note and last.note.replace("\r", "").replace("\n", "") != self.replaces:
             text = f"{last.reviewer} wrote “{last.note}” while you had this image open. You wrote “{self.note}”."
             changes = {"replaces": "".join(last.note.splitlines()), "continues": False}
             raise Question("note", text, [Answer("Replace it with mine", changes)])
-        save_note(scene.workspace, scene.image.id, self.note, scene.shown.reviewer, amends=self.continues)
+        save_note(
+            scene.workspace, scene.image.id, self.note, shown.reviewer, amends=self.continues, consensus=shown.consensus
+        )
 
 
 class _OnMeasurements(Command, frozen=True):

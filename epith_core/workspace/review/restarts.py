@@ -27,6 +27,11 @@ class StartFromNothing(OutlineCommand, tag="start-from-nothing", frozen=True):
         return scene.desk.start_from(None, BLANK).changed
 
 
+class StartFromMajority(OutlineCommand, tag="start-from-majority", frozen=True):
+    def perform(self, scene: Scene) -> Box | None:
+        return scene.desk.start_from_majority().changed
+
+
 class Restore(OutlineCommand, tag="restore", frozen=True):
     version_id: RowId
 
@@ -41,4 +46,4 @@ class ContinueFrom(OutlineCommand, tag="continue-from", frozen=True):
         return scene.desk.continue_from(self.reviewer).changed
 
 
-AnyRestart = Begin | StartFromPrediction | StartFromNothing | Restore | ContinueFrom
+AnyRestart = Begin | StartFromPrediction | StartFromNothing | StartFromMajority | Restore | ContinueFrom

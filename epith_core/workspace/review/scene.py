@@ -14,6 +14,8 @@ from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.predictions.cached import origin_of, predicted_mask, saved_settings
 from epith_core.workspace.readings.drafts import Desk
+from epith_core.workspace.readings.people import hides_prediction
+from epith_core.workspace.readings.study import reviewed_by
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,29 @@ class Shown:
     """These two replace the model's saved settings."""
     outlining: bool = False
     """The screen said that a prediction was on its way."""
+    consensus: bool = False
+    """A lead had all the readings before her, to settle them."""
 
 
 @dataclass(frozen=True)
 class Scene:
     workspace: Workspace
+    """With only what was there for this reader to see."""
     shown: Shown
     image: Image
     prediction: StoredPrediction | None
 
     @classmethod
     def of(cls, workspace: Workspace, shown: Shown) -> Self:
+        hides = shown.prediction_id is None and hides_prediction(workspace, shown.reviewer)
+        return cls._in(reviewed_by(workspace, shown.reviewer, consensus=shown.consensus, hides_prediction=hides), shown)
+
+    def again(self) -> Self:
+        """With the image as it is now."""
+        return self._in(self.workspace, self.shown)
+
+    @classmethod
+    def _in(cls, workspace: Workspace, shown: Shown) -> Self:
         if shown.preset is not None and shown.preset not in PRESETS:
             raise InputError(f"There is no clean-up named {shown.preset}.")
         with workspace.database.read() as session:
@@ -55,7 +69,7 @@ class Scene:
 
     @property
     def desk(self) -> Desk:
-        return Desk(self.workspace, self.image.id, self.shown.reviewer)
+        return Desk(self.workspace, self.image.id, self.shown.reviewer, self.shown.consensus)
 
     def settings(self, prediction: StoredPrediction) -> OutlineSettings:
         saved = saved_settings(prediction)

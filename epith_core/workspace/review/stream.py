@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from msgspec import Struct
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from epith_core.geometry import Box
@@ -40,17 +41,19 @@ class Receipt:
 
 def apply_command(workspace: Workspace, envelope: Envelope) -> Receipt:
     """Raises a Question, and stores nothing, if the command needs its reader's word first."""
-    with workspace.database.read() as session:
-        scene = Scene.of(workspace, envelope.shown)
+    scene = Scene.of(workspace, envelope.shown)
+    with scene.workspace.database.read() as session:
         if repeat := _repeat(session, scene, envelope):
             return repeat
         _checked_revision(session, scene, envelope)
     change = envelope.command.prepare(scene)
-    with workspace.database.write() as session:
-        now = Scene.of(workspace, envelope.shown)
+    with scene.workspace.database.write() as session:
+        now = scene.again()
         if repeat := _repeat(session, now, envelope):
             return repeat
-        before, truth = _checked_revision(session, now, envelope), now.image.truth_version_id
+        before, is_approval = _checked_revision(session, now, envelope), isinstance(envelope.command, Approve)
+        latest_version = select(func.max(Version.id)).filter_by(image_id=now.image.id, author=now.shown.reviewer)
+        earlier_version = session.scalar(latest_version) if is_approval else None
         changed = change()
         after = now.desk.state().revision if isinstance(envelope.command, OutlineCommand | Withdraw) else None
         applied = AppliedCommand(
@@ -60,8 +63,8 @@ def apply_command(workspace: Workspace, envelope: Envelope) -> Receipt:
             kind=envelope.command.kind,
             revision=after,
         )
-        if isinstance(envelope.command, Approve) and now.image.truth_version_id != truth:
-            applied.version_id = now.image.truth_version_id
+        if is_approval and (made := session.scalar(latest_version)) != earlier_version:
+            applied.version_id = made
         session.add(applied)
     return Receipt(now, before, after, changed)
 
@@ -82,6 +85,8 @@ def _checked_revision(session: Session, scene: Scene, envelope: Envelope) -> str
         return seen
     if seen is None and envelope.revision == state.revision:
         cause = "An earlier change of yours to this outline was not stored."
+    elif state.is_majority:
+        cause = "A reading of this image changed while you had it open."
     elif scene.image.truth_version_id is not None and not state.can_undo:
         truth = session.get_one(Version, scene.image.truth_version_id)
         cause = f"{truth.author} approved version {truth.number} of this image while you had it open."

@@ -12,10 +12,11 @@ from epith_core.workspace.teaching.lesson_preview import Teaching, correction_of
 
 def run_job(workspace: Workspace, job: RunningJob) -> None:
     teaching = msgspec.convert(job.parameters, Teaching)
-    patch = correction_of(Scene.of(workspace, teaching.shown), teaching).complete(job.report)
+    seen = Scene.of(workspace, teaching.shown)
+    patch = correction_of(seen, teaching).complete(job.report)
     job.report(1)
-    with workspace.database.write() as session:
-        scene, receipt = Scene.of(workspace, teaching.shown), f"job-{job.id}"
+    with seen.workspace.database.write() as session:
+        scene, receipt = seen.again(), f"job-{job.id}"
         if session.get(AppliedCommand, (scene.image.id, receipt)):
             return
         if scene.image.truth_version_id != job.parameters["truth_version_id"]:

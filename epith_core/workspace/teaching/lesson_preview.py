@@ -1,7 +1,7 @@
 """What a reviewer's strokes would change, and making that change. Importing this loads torch."""
 
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -108,7 +108,7 @@ def _correction(workspace: Workspace, teaching: Teaching, _draft_revision: str) 
     prediction, predicted, image = _prediction_of(scene), scene.predicted(), scene.image
     assert predicted is not None
     start = Start(scene.outline(), predicted, image.mask_downsample, scene.settings(prediction))
-    desks = [(Desk(workspace, other, teaching.shown.reviewer), ids) for other, ids in teaching.carried]
+    desks = [(replace(scene.desk, image_id=other), ids) for other, ids in teaching.carried]
     carried = [_precedent(desk, ids, prediction.model_hash) for desk, ids in desks]
     return Correction(
         _kept_scenery(workspace, prediction.id),

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from typing import Literal, cast
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
-from epith_core.store.tables import CaseSplit, Image
+from epith_core.store.tables import CaseSplit, Image, Version
 from epith_core.workspace.home import Workspace
 
 Split = Literal["train", "validation", "test"]
@@ -20,11 +20,12 @@ def case_key(case: str | None, content_hash: str) -> str:
 
 
 def case_splits(workspace: Workspace, also: Iterable[Image] = ()) -> dict[int, Split]:
-    """The split of each image that has an approved truth, and `also` of these, by image id."""
-    labelled = select(Image.id, Image.case, Image.content_hash).where(Image.truth_version_id.is_not(None))
-    with workspace.database.write() as session:
-        keys = {image_id: case_key(case, content_hash) for image_id, case, content_hash in session.execute(labelled)}
-        keys |= {image.id: case_key(image.case, image.content_hash) for image in also}
+    """The split of each image that someone has approved, and `also` of these, by image id."""
+    is_approved = exists().where(Version.image_id == Image.id, ~Version.withdrawn)
+    wanted = {image.id for image in also}
+    with workspace.unblinded.database.write() as session:
+        images = session.execute(select(Image.id, Image.case, Image.content_hash, is_approved))
+        keys = {id_: case_key(case, hashed) for id_, case, hashed, approved in images if approved or id_ in wanted}
         splits = dict(session.execute(select(CaseSplit.case_key, CaseSplit.split)).all())
         for key in sorted(set(keys.values()) - set(splits), key=lambda key: hashlib.sha256(key.encode()).digest()):
             splits[key] = ROTA[len(splits) % len(ROTA)]

@@ -12,11 +12,11 @@ from tests.grading.library import add_graded_cases
 
 @pytest.fixture
 def screen(workspace):
-    context.workspace.cache_clear()
+    context.whole_workspace.cache_clear()
     add_graded_cases(workspace, 4)
     yield lambda script: AppTest.from_string(script, default_timeout=120).run()
-    context.workspace().close()
-    context.workspace.cache_clear()
+    context.whole_workspace().close()
+    context.whole_workspace.cache_clear()
 
 
 def test_the_models_screen_trains_the_grader_and_asks_for_more_cases(screen, workspace):

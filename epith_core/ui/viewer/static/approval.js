@@ -3,6 +3,7 @@
 /** @import { OpenImage } from "./open-image.js" */
 /** @import { Viewer } from "./viewer.js" */
 
+import { isSameDesk } from "./open-image.js";
 import { newId } from "./outbox.js";
 import { recall, store } from "./storage.js";
 import { acceptLesson, hasLesson } from "./teach.js";
@@ -16,10 +17,11 @@ const LAST = "Approved. That was the last image.";
 const approvals = () => recall(sessionStorage, HISTORY_KEY) ?? [];
 
 /** The server may well ask about these, so the image stays up until it has answered. @param {OpenImage} image */
-function mayRaiseQuestion({ known: { image, outline, prediction, teaching }, unsent }) {
+function mayRaiseQuestion({ known: { image, outline, prediction, teaching, grading }, unsent }) {
   const isEmpty = !prediction && outline.is_blank && !unsent.some((entry) => entry.preview);
   const isTaught = teaching.strokes.length > 0 || unsent.some(({ envelope }) => envelope.command.kind === "teach");
-  return image.has_regions || isEmpty || isTaught || outline.is_overtaken;
+  const lacksGrade = grading.is_disputed && !unsent.some(({ envelope }) => envelope.command.kind === "grade");
+  return image.has_regions || isEmpty || isTaught || outline.may_overrule || lacksGrade;
 }
 
 export class Approval {
@@ -46,8 +48,11 @@ export class Approval {
         return viewer.notices.flash("Not approved yet: first settle the question about your changes.");
       }
       if (hasLesson(image) && !("settled" in settled) && !acceptLesson(image)) return;
-      const waits = mayRaiseQuestion(image) || (image.isOutlining && image.known.outline.status !== "Approved");
-      const entry = viewer.edit(image, { ...settled, kind: "approve" });
+      const waits =
+        mayRaiseQuestion(image) ||
+        (image.isOutlining && (image.known.outline.is_blank || image.known.outline.can_undo));
+      const grade = image.known.consensus ? image.given("grade") : null;
+      const entry = viewer.edit(image, { grade, ...settled, kind: "approve" });
       store(sessionStorage, HISTORY_KEY, [...approvals(), entry].slice(-HISTORY_LENGTH));
       this.#awaited = waits ? entry : null;
       if (!waits) viewer.browsing.step(+1, LAST);
@@ -65,7 +70,7 @@ export class Approval {
   }
 
   /** @param {Entry} entry */
-  refused({ key }) {
+  forget({ key }) {
     store(
       sessionStorage,
       HISTORY_KEY,
@@ -74,11 +79,11 @@ export class Approval {
   }
 
   takeBack() {
-    const { outbox, browsing, notices, sheet } = this.#viewer;
+    const { outbox, browsing, notices, page, sheet } = this.#viewer;
     sheet.closeThen(() => {
-      const last = approvals().at(-1);
+      const last = approvals().findLast(({ envelope }) => isSameDesk(envelope.shown, page.settings));
       if (!last) return notices.flash("There is no approval to take back.");
-      store(sessionStorage, HISTORY_KEY, approvals().slice(0, -1));
+      this.forget(last);
       const { id, shown } = last.envelope;
       // It needs no prediction, and the one that was shown may be gone.
       const envelope = { id: newId(), shown: { ...shown, prediction_id: null }, revision: null, after: null };

@@ -10,7 +10,7 @@ const FIELDS =
   "input:not([type=range], [type=checkbox], [type=radio])";
 const CLOSED_LIST = "[role=combobox][aria-expanded=false]:not([role=dialog] *)";
 const SLIDERS = "input[type=range], [role=slider]";
-const PANEL_FIELDS = ".st-key-review-panel input[type=text]:not([role=combobox])";
+const PANEL_FIELDS = ":is(.st-key-review-panel, .st-key-name-box) input[type=text]:not([role=combobox])";
 
 /** Such as "B", "?", "Enter", "Shift+1" or "Ctrl+Shift+Z". Command counts as Ctrl. @param {KeyboardEvent} event */
 function keyName({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {

@@ -13,6 +13,9 @@ const POLL_MS = { picture: 80, slide: 400 };
 /** @param {Entry} entry */
 const changesOutline = ({ envelope }) => envelope.revision !== null || envelope.command.kind === "withdraw";
 
+/** @param {Desk} one @param {Desk} other */
+export const isSameDesk = (one, other) => one.reviewer === other.reviewer && !one.consensus === !other.consensus;
+
 export class OpenImage {
   /** @type {ImageState | null} */
   state = null;
@@ -27,7 +30,6 @@ export class OpenImage {
   #loads = 0;
   #answers = 0;
   #timer = 0;
-  #isBlind = false;
 
   /** @param {Viewer} viewer @param {number} id */
   constructor(viewer, id) {
@@ -43,7 +45,7 @@ export class OpenImage {
 
   /** @returns {Shown} */
   get shown() {
-    const { image, reviewer, prediction } = this.known;
+    const { image, reviewer, consensus, prediction } = this.known;
     const { preset, thresholds } = this.viewer.page.settings;
     return {
       image_id: this.id,
@@ -53,12 +55,13 @@ export class OpenImage {
       preset: prediction && preset,
       threshold: (prediction && thresholds[prediction.model_hash]) ?? null,
       outlining: this.isOutlining,
+      consensus,
     };
   }
 
   get isOutlining() {
-    const { prediction, outlining } = this.known;
-    return !prediction && !this.#isBlind && (outlining?.active ?? true);
+    const { prediction, hides_prediction, outlining } = this.known;
+    return !prediction && !hides_prediction && (outlining?.active ?? true);
   }
 
   /** The model whose prediction is wanted: the workspace's, unless the reader chose another for this image. */
@@ -91,7 +94,7 @@ export class OpenImage {
 
   /** @param {Entry} entry */
   isSubjectOf({ envelope: { shown } }) {
-    return shown.content_hash === this.state?.image.content_hash && shown.reviewer === this.state.reviewer;
+    return shown.content_hash === this.state?.image.content_hash && isSameDesk(shown, this.state);
   }
 
   /** The grade or the note as it will be once the outbox is empty. @param {"grade" | "note"} kind */
@@ -145,8 +148,7 @@ export class OpenImage {
   async load() {
     clearTimeout(this.#timer);
     const { page } = this.viewer;
-    const { reviewer, blind } = page.settings;
-    const query = new URLSearchParams({ reviewer, ...(!blind && { model: this.model }) });
+    const query = new URLSearchParams({ model: this.model, ...(page.settings.consensus && { consensus: "1" }) });
     if (typeof this.#job === "number") query.set("job", `${this.#job}`);
     const [loads, answers] = [++this.#loads, this.#answers];
     const { answer, error, status } = await page.ask(`/review/${this.id}?${query}`);
@@ -154,23 +156,22 @@ export class OpenImage {
     // It may be older than the answer that overtook it.
     if (answers !== this.#answers) return this.load();
     this.problem = answer || (this.state && !error) ? null : problemOf(error, status);
-    if (answer) this.#take(answer, blind);
+    if (answer) this.#take(answer);
     else this.#loadIn(RETRY_MS, status !== 404 && status !== 410);
     this.viewer.imageLoaded(this);
   }
 
-  /** @param {ImageState} state @param {boolean} isBlind */
-  #take(state, isBlind) {
+  /** @param {ImageState} state */
+  #take(state) {
     const known = this.state;
     // The edits under way will tell of the outline themselves, and in the order in which they were made.
-    const isBusy = known?.reviewer === state.reviewer && this.unsent.some(changesOutline);
+    const isBusy = known && isSameDesk(known, state) && this.unsent.some(changesOutline);
     if (known && isBusy) state.outline = known.outline;
     if (known && known.outline.revision !== state.outline.revision) {
       this.surprises += 1;
       this.layers.outdate(null, null);
     }
     this.state = state;
-    this.#isBlind = isBlind;
     this.#follow();
   }
 

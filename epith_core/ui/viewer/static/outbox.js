@@ -93,11 +93,11 @@ export class Outbox {
       this.unsent.shift();
       this.failures = 0;
       try {
-        if ("question" in outcome) {
+        if (outcome && "question" in outcome) {
           this.asked.push(Object.assign(entry, outcome));
           store(localStorage, entry.key, entry);
           this.#owner.onQuestion(entry);
-        } else {
+        } else if (outcome) {
           localStorage.removeItem(entry.key);
           this.#owner.onAnswer(entry, outcome);
         }
@@ -109,7 +109,7 @@ export class Outbox {
     this.#isSending = false;
   }
 
-  /** @param {Entry} entry @returns {Promise<Answer | {question: Question}>} */
+  /** @param {Entry} entry @returns {Promise<Answer | {question: Question} | null>} Null if it must wait for its author. */
   async #deliver(entry) {
     const body = JSON.stringify(entry.envelope);
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body };
@@ -118,7 +118,8 @@ export class Outbox {
         const signal = AbortSignal.timeout(90_000);
         const response = await fetch(this.#owner.addressOf(entry), { ...request, redirect: "error", signal });
         if (response.ok) return await response.json();
-        const { error, question } = await response.json().catch(() => ({}));
+        const { error, question, is_foreign } = await response.json().catch(() => ({}));
+        if (is_foreign) return null;
         if (question) return { question };
         if (response.status === 413) return refusal("It is too long.");
         if (error && REFUSALS.includes(response.status)) return refusal(error);

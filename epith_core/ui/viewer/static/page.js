@@ -63,7 +63,9 @@ export class Page {
    */
   async ask(path, method = "GET") {
     try {
-      const response = await fetch(this.routes + path, { method, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const url = new URL(this.routes + path, location.href);
+      url.searchParams.set("reviewer", this.settings.reviewer);
+      const response = await fetch(url, { method, signal: AbortSignal.timeout(TIMEOUT_MS) });
       const content = await response.json();
       return response.ok ? { answer: content } : { error: `${content.error}`, status: response.status };
     } catch {

@@ -6,9 +6,11 @@
 import { firstHalfOf } from "./clicks.js";
 import { element, setText } from "./dom.js";
 import { Heading } from "./heading.js";
+import { Opinions } from "./opinions.js";
 import { Questions } from "./questions.js";
 
 const MAX_NOTE_LENGTH = 2000;
+const APPROVE = { own: "Approve and next", consensus: "Approve as consensus" };
 
 export class Panel {
   note = element("input", { type: "text", placeholder: "Note", "aria-label": "Note", maxlength: MAX_NOTE_LENGTH });
@@ -16,12 +18,14 @@ export class Panel {
   /** What the note's box held before the latest key, and whether that was typed since it got the focus. */
   #typed = { text: "", continues: false };
   #grades;
+  #approve;
   #viewer;
 
   /** @param {Viewer} viewer */
   constructor(viewer) {
     this.#viewer = viewer;
     this.heading = new Heading(viewer);
+    this.opinions = new Opinions(viewer);
     this.questions = new Questions(viewer);
     /** @param {string} label @param {string} key @param {(event: MouseEvent) => unknown} onclick */
     const keyed = (label, key, onclick) =>
@@ -29,20 +33,21 @@ export class Panel {
     this.#grades = viewer.page.data.grades.map((grade, digit) =>
       keyed(grade, `${digit}`, (event) => this.#gradeClicked(grade, event)),
     );
-    const approve = keyed("Approve and next", "Enter", (event) =>
+    this.#approve = keyed(APPROVE.own, "Enter", (event) =>
       firstHalfOf(event)
         ? viewer.sight.turnAway("that was the second half of a double click")
         : viewer.approval.give(event),
     );
-    approve.className = "ev-approve";
+    this.#approve.className = "ev-approve";
     this.root = element(
       "div",
       { class: "epith-panel" },
       this.heading.root,
+      this.opinions.root,
       element("div", { class: "ev-grades" }, ...this.#grades),
       this.#withPieces,
       element("label", { class: "ev-note" }, this.note, element("kbd", {}, "/")),
-      approve,
+      this.#approve,
       this.questions.root,
     );
     this.note.addEventListener("focus", () => viewer.approval.stay());
@@ -73,7 +78,13 @@ export class Panel {
       this.#typed.text = (image?.given("note") ?? "").replace(/[\r\n]/g, "");
       if (this.note.value !== this.#typed.text) this.note.value = this.#typed.text;
     }
+    const label = APPROVE[image?.known.consensus ? "consensus" : "own"];
+    if (this.#approve.ariaLabel !== label) {
+      this.#approve.ariaLabel = label;
+      this.#approve.firstChild?.replaceWith(label);
+    }
     this.heading.refresh();
+    this.opinions.refresh();
     this.questions.refresh();
   }
 
@@ -93,7 +104,10 @@ export class Panel {
     // The first half was on something that has since gone, such as a menu.
     if (first instanceof Element && first.closest("button") !== event.currentTarget) return;
     // One click on the chosen grade removes it, but a double click means that grade.
-    const removes = !first && grade === this.#viewer.onStage?.given("grade");
+    const image = this.#viewer.onStage;
+    const isOwn =
+      image?.known.grading.is_own || image?.unsent.some(({ envelope }) => envelope.command.kind === "grade");
+    const removes = !first && isOwn && grade === image?.given("grade");
     this.grade(removes ? null : grade, event);
   }
 

@@ -20,12 +20,16 @@ export class Questions {
   }
 
   refresh() {
-    const { outbox, onStage: image } = this.#viewer;
-    const state = JSON.stringify(outbox.asked.length && [image?.shown, outbox.asked.map((entry) => entry.key)]);
+    const { outbox, page, onStage: image } = this.#viewer;
+    const state = JSON.stringify(
+      outbox.asked.length && [image?.shown, page.settings.reviewer, outbox.asked.map((entry) => entry.key)],
+    );
     if (state === this.#drawn) return;
     this.#drawn = state;
-    const groups = Map.groupBy(outbox.asked, ({ envelope: { shown }, question }) =>
-      JSON.stringify([shown.content_hash, shown.reviewer, question?.topic]),
+    // The tabs of a browser share the outbox, and a colleague's questions are hers to see and to answer.
+    const own = outbox.asked.filter(({ envelope }) => envelope.shown.reviewer === page.settings.reviewer);
+    const groups = Map.groupBy(own, ({ envelope: { shown }, question }) =>
+      JSON.stringify([shown.content_hash, shown.consensus, question?.topic]),
     );
     this.root.replaceChildren(...[...groups.values()].map((entries) => this.#card(entries, image)));
   }

@@ -9,6 +9,7 @@ export class Queue {
   /** Null until the server has answered. @type {number[] | null} */
   ids = null;
   #filter = "";
+  #reviewer = "";
   #page;
 
   /** @param {Page} page */
@@ -17,12 +18,13 @@ export class Queue {
   }
 
   get isOutdated() {
-    return this.#filter !== JSON.stringify(this.#page.settings.filter);
+    const { filter, reviewer } = this.#page.settings;
+    return this.#filter !== JSON.stringify(filter) || this.#reviewer !== reviewer;
   }
 
   async reload() {
     const filter = JSON.stringify(this.#page.settings.filter);
-    [this.#filter, this.ids] = [filter, null];
+    [this.#filter, this.#reviewer, this.ids] = [filter, this.#page.settings.reviewer, null];
     while (filter === this.#filter && !this.ids) {
       if (!(await this.extend())) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
@@ -30,9 +32,10 @@ export class Queue {
 
   /** Add the images that have come in since. Returns whether the server answered. */
   async extend() {
-    const filter = this.#filter;
+    const [filter, reviewer] = [this.#filter, this.#reviewer];
     const { answer } = await this.#page.ask(`/queue?${new URLSearchParams({ filter })}`);
-    if (answer && filter === this.#filter) this.ids = [...new Set([...(this.ids ?? []), ...answer])];
+    if (answer && filter === this.#filter && reviewer === this.#reviewer)
+      this.ids = [...new Set([...(this.ids ?? []), ...answer])];
     return Boolean(answer);
   }
 

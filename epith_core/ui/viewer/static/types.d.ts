@@ -12,6 +12,9 @@ interface View {
   angle: number;
 }
 
+/** Whose work is on screen: a reviewer's own, or her consensus. */
+type Desk = Pick<Shown, "reviewer" | "consensus">;
+
 /** `Shown` in scene.py. */
 interface Shown {
   image_id: number;
@@ -21,6 +24,7 @@ interface Shown {
   preset: string | null;
   threshold: number | null;
   outlining: boolean;
+  consensus: boolean;
 }
 
 /** One of the commands in workspace/review. */
@@ -84,12 +88,12 @@ interface ImageFacts {
 
 interface OutlineState {
   revision: string;
-  status: "Draft" | "Approved" | "Not approved";
+  status: "Draft" | "Approved" | "Not approved" | "Disputed" | "Consensus";
   is_blank: boolean;
   can_undo: boolean;
   can_redo: boolean;
   awaits_prediction: boolean;
-  is_overtaken: boolean;
+  may_overrule: boolean;
 }
 
 interface JobState {
@@ -98,12 +102,24 @@ interface JobState {
   message: string;
 }
 
+/** In colleagues.py. */
+interface Opinion {
+  reviewer: string;
+  grade: string | null;
+  note: string;
+  version_id: number | null;
+  colour: string | null;
+}
+
 interface ImageState {
   reviewer: string;
+  consensus: boolean;
+  opinions: Opinion[];
   image: ImageFacts;
   outline: OutlineState;
-  grading: { grade: string | null; note: string; with_pieces: string | null };
+  grading: { grade: string | null; is_own: boolean; is_disputed: boolean; note: string; with_pieces: string | null };
   teaching: { strokes: number[]; can_carry: boolean; is_settled: boolean; job: JobState | null };
+  hides_prediction: boolean;
   prediction: { id: number; model_hash: string } | null;
   outlining: JobState | null;
 }
@@ -129,7 +145,8 @@ interface Answer {
 /** The following are in component.py. */
 interface Settings {
   reviewer: string;
-  blind: boolean;
+  consensus: boolean;
+  hides_prediction: boolean;
   model: string;
   preset: string | null;
   /** By the model's hash. */

@@ -25,6 +25,9 @@ import { prefer, preferences } from "./storage.js";
 /** How long Streamlit's part of the panel waits: for the reader to stay on an image, and for a pause in her strokes. */
 const REPORT_MS = { image: 120, edit: 600 };
 
+/** The settings that decide what the server says of an image. */
+const DECIDING = /** @type {const} */ (["reviewer", "consensus", "hides_prediction", "model"]);
+
 export class Viewer {
   tool = tools[0];
   notices = new Notices();
@@ -103,7 +106,7 @@ export class Viewer {
       this.outbox.adopt();
       return;
     }
-    if (settings.reviewer !== before.reviewer || settings.blind !== before.blind || settings.model !== before.model) {
+    if (DECIDING.some((name) => settings[name] !== before[name])) {
       this.browsing.forgetOthers();
       this.current?.outlineAgain().then(() => this.browsing.fetchAhead());
     }
@@ -276,7 +279,7 @@ export class Viewer {
 
   /** @param {Entry} entry */
   #asked(entry) {
-    this.approval.refused(entry);
+    this.approval.forget(entry);
     const image = this.browsing.kept.get(entry.envelope.shown.image_id);
     const { kind } = entry.envelope.command;
     if (kind === "shapes") this.sheet.closeThen();

@@ -1,0 +1,1 @@
+"""Who is reading, how the readers work, and how well they agree."""

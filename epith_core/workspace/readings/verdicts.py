@@ -1,0 +1,137 @@
+"""The rule by which an image's versions and grades give each person's reading, and the truth or a dispute.
+
+Whatever stores a version or a grade calls `settle`. Nothing else writes a `Reading` or an image's verdict.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from sqlalchemy import Row, Select, delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from epith_core.grading.grades import worst
+from epith_core.masks.mask import count_differences
+from epith_core.store.blinding import lifted
+from epith_core.store.rasters import load_raster
+from epith_core.store.tables import GradeEntry, Image, Reading, Scope, Version
+
+AnyRow = Row[*tuple[Any, ...]]
+PieceAnchor = tuple[int, int] | None
+"""A point inside a piece of epithelium, in image pixels; None stands for the whole image."""
+
+
+class Said(Protocol):
+    """A version or a line of the grades."""
+
+    @property
+    def scope(self) -> str: ...
+    @property
+    def reviewer(self) -> str: ...
+
+
+Statement = TypeVar("Statement", bound=Said)
+Entry = TypeVar("Entry", GradeEntry, AnyRow)
+
+
+def deciding(statements: Iterable[Statement]) -> list[Statement]:
+    """Of these, oldest first, the ones that have a say. There is a verdict if they agree.
+
+    What is said together, or as a consensus, replaces all before it. What is said independently stands beside the
+    others, unless there is a consensus.
+    """
+    standing: dict[str, Statement] = {}
+    has_consensus = False
+    for each in statements:
+        if each.scope != Scope.INDEPENDENT:
+            standing, has_consensus = {each.reviewer: each}, has_consensus or each.scope == Scope.CONSENSUS
+        elif not has_consensus:
+            standing[each.reviewer] = each
+    return list(standing.values())
+
+
+def owner_of(said: Said) -> str | None:
+    """A consensus is nobody's reading."""
+    return None if said.scope == Scope.CONSENSUS else said.reviewer
+
+
+def piece_of(entry: Entry) -> PieceAnchor:
+    return None if entry.piece_x is None or entry.piece_y is None else (entry.piece_x, entry.piece_y)
+
+
+def current_entries(history: Iterable[Entry], piece: PieceAnchor = None) -> dict[str | None, Entry]:
+    """Each owner's latest line, which holds her grade and her note."""
+    return {owner_of(entry): entry for entry in history if piece_of(entry) == piece}
+
+
+def deciding_grades(history: Sequence[Entry], piece: PieceAnchor = None) -> list[Entry]:
+    """The lines that gave the grades which have a say."""
+    now = current_entries(history, piece)
+    given = current_entries((entry for entry in history if entry.gives_grade), piece)
+    standing = [entry for owner, entry in given.items() if entry.grade == now[owner].grade]
+    return deciding(sorted(standing, key=lambda entry: entry.id))
+
+
+def standing_versions(session: Session, image_id: int) -> Sequence[AnyRow]:
+    """Everyone's, whatever the blinding, oldest first."""
+    columns: Select[*tuple[Any, ...]] = select(*Version.__table__.c, Version.author.label("reviewer"))
+    with lifted(session):
+        return session.execute(columns.filter_by(image_id=image_id, withdrawn=False).order_by(Version.id)).all()
+
+
+def settle(session: Session, image: Image) -> None:
+    """Work the image's readings and its verdict out again."""
+    session.flush()
+    versions = standing_versions(session, image.id)
+    with lifted(session):
+        lines: Select[*tuple[Any, ...]] = select(*GradeEntry.__table__.c)
+        history = session.execute(lines.filter_by(image_id=image.id).order_by(GradeEntry.id)).all()
+    session.execute(delete(Reading).filter_by(image_id=image.id))
+    owners = dict.fromkeys(filter(None, map(owner_of, [*versions, *history])))
+    if readings := [row for owner in owners if (row := _reading(image.id, owner, versions, history))]:
+        session.connection().execute(insert(Reading), readings)
+    session.connection().execute(update(Image).filter_by(id=image.id).values(_verdict(session, versions, history)))
+    session.refresh(image)
+
+
+def _reading(
+    image_id: int, owner: str, versions: Sequence[AnyRow], history: Sequence[AnyRow]
+) -> dict[str, object] | None:
+    own_versions, own_lines = ([each for each in said if owner_of(each) == owner] for said in (versions, history))
+    latest = {piece_of(line): line for line in own_lines}
+    content = {
+        "version_id": own_versions[-1].id if own_versions else None,
+        "grade": worst(line.grade for line in latest.values()),
+        "note": latest[None].note if None in latest else "",
+    }
+    blind = all(each.blind for each in [*own_versions, *own_lines])
+    return {"image_id": image_id, "reviewer": owner, "blind": blind, **content} if any(content.values()) else None
+
+
+def _verdict(session: Session, versions: Sequence[AnyRow], history: Sequence[AnyRow]) -> dict[str, object]:
+    outlines = deciding(versions)
+    grades = [{line.grade for line in deciding_grades(history, piece)} for piece in set(map(piece_of, history))]
+    outlines_differ = any(_differ(session, outlines[0], other) for other in outlines[1:])
+    disputed = outlines_differ or any(len(given) > 1 for given in grades)
+    has_consensus = any(version.scope == Scope.CONSENSUS for version in versions)
+    return {
+        "disputed": disputed,
+        "truth_version_id": _least_independent(outlines).id if outlines and (has_consensus or not disputed) else None,
+        "grade": None if disputed else worst(grade for given in grades for grade in given),
+        "note": _note(history),
+    }
+
+
+def _differ(session: Session, first: AnyRow, second: AnyRow) -> bool:
+    if (first.known_pixels, first.epithelium_pixels) != (second.known_pixels, second.epithelium_pixels):
+        return True
+    return count_differences(load_raster(session, first.raster_id), load_raster(session, second.raster_id)) > 0
+
+
+def _least_independent(equal_versions: Sequence[AnyRow]) -> AnyRow:
+    """If one of them began as a prediction, the score is flattered whichever is taken, and must be shown as such."""
+    return max(equal_versions, key=lambda version: version.origin == "prediction")
+
+
+def _note(history: Sequence[AnyRow]) -> str:
+    notes = [line for line in current_entries(history).values() if line.note]
+    return " | ".join(f"{owner_of(line) or 'Consensus'}: " * (len(notes) > 1) + line.note for line in notes)
