@@ -20,6 +20,7 @@ from epith_core.ui.server.welcome import welcome
 from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.images.scales import queue_scale_checks
 from epith_core.workspace.jobs.worker import workers
+from epith_core.workspace.readings.study import has_several_readers
 
 
 def main() -> None:
@@ -28,10 +29,11 @@ def main() -> None:
     name_box()
     look_again()
     leads = not workspace().is_blind
-    for_leads = [_page("models", is_listed=leads), _page("readers", is_listed=leads)]
-    models, readers = for_leads
+    agreement = _page("agreement", is_listed=leads and has_several_readers(workspace()))
+    models, readers = _page("models", is_listed=leads), _page("readers", is_listed=leads)
+    for_leads = [agreement, models, readers]
     images = st.Page("pages/images.py", title="Images", default=True)
-    pages = [images, _page("review"), _page("metrics"), models, _page("export"), readers]
+    pages = [images, _page("review"), agreement, _page("metrics"), models, _page("export"), readers]
     if visitor := page_visitor():
         reload_when_signed_out(visitor.key)
         pages.append(sign_out_page())

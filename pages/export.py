@@ -6,6 +6,7 @@ import streamlit as st
 
 from epith_core.ui.context import workspace
 from epith_core.ui.exporting.export_form import download_link, masks_form
+from epith_core.ui.readers.whose import export_source
 from epith_core.ui.widgets.filters import filter_bar
 from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.ui.widgets.text import counted
@@ -22,7 +23,9 @@ if not total:
     st.stop()
 
 wanted = filter_bar(ordered=False)
-count = len(image_ids(workspace(), wanted))
+with st.container():
+    seen = export_source()
+count = len(image_ids(seen, wanted))
 st.caption(
     f"Exports cover all {counted(total, 'image')}."
     if count == total
@@ -32,13 +35,13 @@ st.caption(
 masks, metrics = st.columns([2, 1])
 with masks, st.container(border=True):
     st.subheader("Masks and pictures", anchor=False)
-    masks_form(wanted, count)
+    masks_form(seen, wanted, count)
 with metrics, st.container(border=True):
     st.subheader("Metrics", anchor=False)
     st.caption("A row for each image and model, with its case, grade and scores. It opens in Excel.")
     st.download_button(
         "Download CSV",
-        partial(metrics_csv, workspace(), wanted),
+        partial(metrics_csv, seen, wanted),
         "epith-metrics.csv",
         "text/csv",
         icon=":material/download:",
@@ -49,6 +52,6 @@ with metrics, st.container(border=True):
     st.subheader("Measurements", anchor=False)
     st.caption("A row for each segment of the truth, or else of the prediction: its thickness, nuclei and texture.")
     if st.button("Export measurements", disabled=not count):
-        queue_measurements(workspace(), wanted, f"Measurements of {counted(count, 'image')}")
+        queue_measurements(seen, wanted, f"Measurements of {counted(count, 'image')}")
 with masks:
     job_panel(*EXPORT_KINDS, "predict", details=download_link)

@@ -4,7 +4,20 @@ import sys
 
 import click
 
-from epith_core.cli import backup, crops, exporting, grading, importing, models, predict, score, segment, serve, train
+from epith_core.cli import (
+    backup,
+    crops,
+    exporting,
+    grading,
+    importing,
+    models,
+    predict,
+    readers,
+    score,
+    segment,
+    serve,
+    train,
+)
 from epith_core.errors import EpithError
 
 
@@ -28,11 +41,12 @@ for _command in (
     grading.measure,
     grading.train_grader,
     models.models,
+    readers.study,
     backup.backup,
     backup.restore,
 ):
     epith.add_command(_command)
-for _command in (grading.measurements, crops.tiles, crops.segments):
+for _command in (grading.measurements, crops.tiles, crops.segments, readers.agreement):
     exporting.export.add_command(_command)
 
 

@@ -82,6 +82,7 @@ def metrics(file: Path, replace: bool, wanted: "ImageFilter") -> None:
 @click.option(
     "--mpp", type=float, metavar="X", help="Microns per pixel of a training set; by default its masks' median."
 )
+@click.option("--reader", metavar="NAME", help="This reader's own masks and grades, in place of the truth.")
 @replace_option
 @filter_options
 def masks(
@@ -90,6 +91,7 @@ def masks(
     source: str | None,
     model: str | None,
     mpp: float | None,
+    reader: str | None,
     replace: bool,
     wanted: "ImageFilter",
 ) -> None:
@@ -99,15 +101,22 @@ def masks(
     chosen = Format(format_name or Format.AUTO)
     usual = Source.PREDICTION if model and chosen != Format.OVERLAY else SOURCES[chosen][0]
     request = ExportRequest(chosen, Source(source or usual), wanted, model, mpp)
-    export_to_folder(request, folder, replace=replace)
+    export_to_folder(request, folder, replace=replace, reader=reader)
 
 
-def export_to_folder(request: "ExportRequest", folder: Path, *, replace: bool) -> None:
+def export_to_folder(request: "ExportRequest", folder: Path, *, replace: bool, reader: str | None = None) -> None:
     from epith_core.workspace.exporting.exporter import Export
     from epith_core.workspace.home import Workspace
+    from epith_core.workspace.readings.people import reader_names
+    from epith_core.workspace.readings.study import readings_of
 
+    workspace = readings_of(Workspace.open(), reader)
+    if reader is not None and workspace.sole_reader not in (readers := reader_names(workspace.unblinded)):
+        raise click.BadParameter(
+            f"{reader} has no readings. These have: {', '.join(readers) or 'nobody'}.", param_hint="--reader"
+        )
     with progress_bar("Exporting") as report:
-        work = Export(Workspace.open(), request, report)
+        work = Export(workspace, request, report)
         work.to_folder(folder, replace=replace)
     for line in [*work.notices, f"Images exported to {folder}: {work.exported}."]:
         click.echo(line)

@@ -59,6 +59,7 @@ def _column_meanings(_context: click.Context, _option: click.Parameter, given: t
 )
 @click.option("--in-place", is_flag=True, help="Read the images where they are, instead of copying them.")
 @click.option("--unturned-masks", is_flag=True, help="Masks were drawn without the pictures' EXIF rotation.")
+@click.option("--reader", metavar="NAME", help="The masks, grades and notes are this reader's own, beside any others'.")
 @click.option("--replace", is_flag=True, help="Where the import and the workspace disagree, the import wins.")
 @click.option("--dry-run", is_flag=True, help="Print the plan, and store nothing.")
 def import_(
@@ -74,6 +75,7 @@ def import_(
     complete: bool | None,
     in_place: bool,
     unturned_masks: bool,
+    reader: str | None,
     replace: bool,
     dry_run: bool,
 ) -> None:
@@ -89,13 +91,14 @@ def import_(
     from epith_core.workspace.importing.planning import Planner
     from epith_core.workspace.importing.request import ImportRequest
     from epith_core.workspace.readings.people import default_reviewer
+    from epith_core.workspace.readings.study import readings_of
 
     request = ImportRequest(
         *(paths, masks, ignore, labels, Scale(mpp, magnification), case, roles, complete, in_place),
         columns=columns,
         unturned_masks=unturned_masks,
     )
-    workspace, consent, failures = Workspace.open(), consent_to(replacing=replace), []
+    workspace, consent, failures = readings_of(Workspace.open(), reader), consent_to(replacing=replace), []
     with workspace.staging() as scratch:
         with progress_bar("Checking") as report:
             plan = Planner(workspace).plan(request, scratch, report)

@@ -87,6 +87,11 @@ class Workspace:
         return whole._blinded[blinding]
 
     @property
+    def sole_reader(self) -> str | None:
+        """The reader whose work takes the place of the truth, if any."""
+        return self.blinding.reader if self.blinding and self.blinding.hides_others else None
+
+    @property
     def hides_model(self) -> bool:
         return self.blinding is not None and self.blinding.hides_model
 

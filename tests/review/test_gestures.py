@@ -5,9 +5,9 @@ from epith_core.errors import MissingError
 from epith_core.geometry import Box
 from epith_core.masks.mask import IGNORED, PAINTED, UNREVIEWED
 from epith_core.masks.metrics import confusion
-from epith_core.workspace.review.agreement import Agreement
 from epith_core.workspace.review.fabric import FabricObject
 from epith_core.workspace.review.gestures import Accept, Brush, Ignore, Reject, Reviewed, Shapes, Tidy, Undo
+from epith_core.workspace.review.running_score import RunningScore
 from tests.review.scenes import (
     SURE,
     UNSURE,
@@ -115,7 +115,7 @@ def test_a_shape_that_is_moved_gives_back_what_it_covered_but_not_what_came_befo
 
 
 def test_scores_kept_up_stroke_by_stroke_equal_a_full_count(workspace):
-    scene, agreement = slide_scene(workspace), Agreement()
+    scene, score = slide_scene(workspace), RunningScore()
     gestures = [
         Reviewed(corners(0, 0, 3000, 1500)),
         Brush([(100, 100), (2500, 1400)], 30),
@@ -126,4 +126,4 @@ def test_scores_kept_up_stroke_by_stroke_equal_a_full_count(workspace):
     for gesture in gestures:
         send(scene, gesture)
         predicted, mask = scene.predicted(), scene.desk.working_mask()
-        assert agreement.count(predicted, mask) == confusion(predicted, mask)
+        assert score.count(predicted, mask) == confusion(predicted, mask)

@@ -23,6 +23,7 @@ from epith_core.workspace.exporting.request import (
     Source,
 )
 from epith_core.workspace.exporting.selection import count_for
+from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model, list_models
 
 FORMATS = {
@@ -41,7 +42,7 @@ SOURCE_NAMES = {Source.TRUTH: "Approved truth", Source.PREDICTION: "Prediction",
 CROP_SOURCE_NAMES = SOURCE_NAMES | {Source.BOTH: "The truth, or else the prediction"}
 
 
-def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
+def masks_form(seen: Workspace, wanted: ImageFilter, wanted_count: int) -> None:
     left, right = st.columns([3, 2])
     chosen = left.radio(
         "Format",
@@ -69,11 +70,12 @@ def masks_form(wanted: ImageFilter, wanted_count: int) -> None:
             side = st.number_input("A tile's side, in pixels", SMALLEST_TILE_PX, LARGEST_TILE_PX, request.tile_px, 32)
             percent = st.slider("Least epithelium", 5, 100, round(100 * request.least_epithelium_share), 5, "%d%%")
             request = replace(request, tile_px=side, least_epithelium_share=percent / 100)
-    count = count_for(workspace(), request)
+    count = count_for(seen, request)
     images = counted(count, "image")
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button(f"Export {images}", type="primary", disabled=not count):
-            queue_export(workspace(), request, f"{FORMATS[chosen][0]} of {images}")
+            whose = f", as read by {seen.sole_reader}" if seen.sole_reader else ""
+            queue_export(seen, request, f"{FORMATS[chosen][0]} of {images}{whose}")
         if wanted_count > count:
             st.caption(f"Left out for having no {LACKED[source]}: {counted(wanted_count - count, 'image')}.")
 

@@ -15,6 +15,7 @@ from epith_core.ui.context import reviewer, workspace
 from epith_core.ui.importing.plan_view import ask_about_conflicts, show_plan
 from epith_core.ui.importing.questions import ask_about_classes, ask_about_masks, ask_how_to_read
 from epith_core.ui.importing.upload_zone import upload_zone
+from epith_core.ui.readers.whose import import_target
 from epith_core.ui.widgets.lines import show_lines
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.home import storage_errors
@@ -151,6 +152,9 @@ def _decide(pending: Pending, scale: Scale | None, case: str | None) -> None:
     with st.container(border=True, key="import-preview"):
         # Each answer can change the questions after it, and all of them change the plan above.
         view = st.container()
+        with st.container():
+            if not _plan(pending, request, bar).has_only_images:
+                pending.planner.workspace = import_target(pending.key)
         request = ask_how_to_read(request, _plan(pending, request, bar).questions, pending.key)
         with_classes = ask_about_classes(request, _plan(pending, request, bar).questions, pending.key)
         request = with_classes or request
@@ -189,7 +193,7 @@ def _warn_of_slides_without_scale(slides: list[str]) -> None:
 
 def _plan(pending: Pending, request: ImportRequest, bar: DeltaGenerator, *, decode: bool = True) -> Plan:
     # Masks may arrive while their images are still being imported.
-    key = repr((request, decode, len(image_ids(workspace()))))
+    key = repr((request, decode, pending.planner.workspace.blinding, len(image_ids(workspace()))))
     plan = pending.plans.pop(key, None)
     if plan is None:
         with workspace().staging() as scratch:
@@ -214,7 +218,9 @@ def _sparing(bar: DeltaGenerator) -> Report:
 
 def _start(pending: Pending, request: ImportRequest, plan: Plan, agreement: Agreement | None) -> None:
     title = f"Importing {counted(len(plan.images), 'image')}"
-    queue_import(workspace(), request, reviewer(), title, pending.uploads, agreement)
+    if reader := pending.planner.workspace.sole_reader:
+        title += f" as read by {reader}"
+    queue_import(pending.planner.workspace, request, reviewer(), title, pending.uploads, agreement)
     _start_afresh()
 
 

@@ -13,7 +13,7 @@ from epith_core.workspace.models import current_model
 from epith_core.workspace.predictions.cached import saved_settings
 from epith_core.workspace.readings.drafts import DraftState
 from epith_core.workspace.readings.people import hide_prediction
-from epith_core.workspace.review.agreement import Agreement
+from epith_core.workspace.review.running_score import RunningScore
 from epith_core.workspace.review.scene import Scene
 
 SAVED = "saved"
@@ -41,8 +41,8 @@ def outline_tab(scene: Scene | None, model_name: str | None) -> None:
     # Containers keep each widget in its place, and so keep its focus, whatever is drawn above it.
     with st.container():
         if scene and scene.prediction and (draft := scene.desk.state()).origin and (predicted := scene.predicted()):
-            agreement: Agreement = st.session_state.setdefault("review_agreement", Agreement())
-            _metrics(agreement.count(predicted, scene.desk.working_mask()), draft, scene.prediction)
+            score: RunningScore = st.session_state.setdefault("running_score", RunningScore())
+            _metrics(score.count(predicted, scene.desk.working_mask()), draft, scene.prediction)
     with st.container():
         if scene and scene.prediction:
             _settings(scene, scene.prediction)

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from epith_core.errors import EpithError, MissingError
-from epith_core.store.images import ImageFilter
+from epith_core.store.images import ImageFilter, ImageStatus
 from epith_core.ui.context import hides_prediction, reviewer, workspace
 from epith_core.ui.review.company import company_controls, is_consensus_view
 from epith_core.ui.review.history import history_tab, other_drafts
@@ -28,14 +28,14 @@ PANEL_WIDTH = 290
 
 def review_screen() -> None:
     st.html(STYLE)
-    report, wanted = last_report(), current_filter()
+    report, wanted, consensus = last_report(), current_filter(), is_consensus_view()
+    if consensus:
+        wanted = replace(wanted, statuses=(ImageStatus.DISPUTED,))
     if report is None and "image" not in st.query_params and not list_images(workspace(), wanted, limit=1):
         _nothing_to_review(wanted)
         return
     model = current_model(workspace()).name
-    settings = Settings(
-        reviewer(), is_consensus_view(), hides_prediction(), model, chosen_preset(), chosen_thresholds(), wanted
-    )
+    settings = Settings(reviewer(), consensus, hides_prediction(), model, chosen_preset(), chosen_thresholds(), wanted)
     with st.container(horizontal=True, key="review"):
         with st.container(key="review-stage"):
             viewer(settings, report)

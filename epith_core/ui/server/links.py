@@ -13,5 +13,7 @@ def route_url(path: str = "") -> str:
     return f"{base_path()}/epith{path}"
 
 
-def open_review(image_id: int) -> None:
-    st.switch_page("pages/review.py", query_params={"image": str(image_id)})
+def open_review(image_id: int, *, consensus: bool = False) -> None:
+    st.switch_page(
+        "pages/review.py", query_params={"image": str(image_id)} | ({"consensus": "true"} if consensus else {})
+    )

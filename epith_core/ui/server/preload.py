@@ -15,6 +15,8 @@ LATER_SCREENS = (
     "epith_core.ui.models.model_view",
     "epith_core.ui.grading.panel",
     "epith_core.grading.pipeline",
+    "epith_core.ui.readers.disputes_view",
+    "statsmodels.stats.inter_rater",
 )
 
 

@@ -27,7 +27,7 @@ def download_of(workspace: Workspace, job_id: int) -> tuple[Path, str]:
 
 def remove_dismissed(workspace: Workspace) -> None:
     files = list(workspace.folder("scratch", "exports").iterdir())
-    kept = {_path(workspace, job.id) for job in jobs.open_jobs(workspace, *EXPORT_KINDS)}
+    kept = {_path(workspace, job.id) for job in jobs.open_jobs(workspace.unblinded, *EXPORT_KINDS)}
     for path in set(files) - kept:
         with suppress(OSError):  # Windows keeps a file that is still being downloaded.
             path.unlink()

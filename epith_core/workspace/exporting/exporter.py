@@ -19,6 +19,7 @@ from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds,
 from epith_core.workspace.exporting.nnunet import DESCRIPTIONS, TrainingSet
 from epith_core.workspace.exporting.output_folder import OutputFolder, holds_of_each, write_hashed
 from epith_core.workspace.exporting.pictures import masks_of, overlay_of
+from epith_core.workspace.exporting.reader_sheet import check_whose, reader_sheet
 from epith_core.workspace.exporting.request import CROP_FORMATS, ExportRequest, Format, Source
 from epith_core.workspace.exporting.selection import Chosen, select_for
 from epith_core.workspace.home import Workspace, storage_errors
@@ -50,6 +51,8 @@ class Export:
         with storage_errors(str(path)):
             path.mkdir(parents=True, exist_ok=True)
             folder = OutputFolder(path, replace=replace)
+            if self._is_of_read_masks:
+                check_whose(folder, self._workspace.sole_reader)
             if self._request.format == Format.NNUNET:
                 _make_room_for_training_set(folder)
             elif self._request.format in CROP_FORMATS:
@@ -78,7 +81,13 @@ class Export:
             self._export(write)
             add(OutputFile(MANIFEST_NAME, [manifest_bytes(entries)]))
 
+    @property
+    def _is_of_read_masks(self) -> bool:
+        return self._request.source == Source.TRUTH and self._request.format in (Format.AUTO, *_MASK_FORMATS)
+
     def _export(self, write: Writer) -> None:
+        if self._is_of_read_masks and (reader := self._workspace.sole_reader):
+            write([reader_sheet(self._workspace, self._request.wanted)], Holds.READING, Subject(stem=reader))
         if not self._chosen:
             return
         if self._request.format == Format.NNUNET:

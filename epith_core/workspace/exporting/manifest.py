@@ -16,6 +16,7 @@ class Holds(StrEnum):
     TRUTH = "truth"
     TRUTH_WITH_UNKNOWN = "truth, with its unknown areas in another file"
     UNKNOWN_AREAS = "unknown areas"
+    READING = "grades of the reader named as its stem"
     PREDICTION = "prediction"
     OVERLAY = "overlay"
     TRAINING_SET = "training set"

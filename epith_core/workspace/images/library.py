@@ -82,6 +82,7 @@ def add_image(
     batch: str,
     case: str | None = None,
     grade: Grade | None = None,
+    note: str | None = None,
     truth: Raster | None = None,
     own_columns: Mapping[str, str] | None = None,
     in_place: bool = False,
@@ -103,7 +104,7 @@ def add_image(
             with workspace.database.write() as session:
                 image = session.merge(wanted)
                 session.flush()
-                _describe(session, image, Signature.of_import(workspace, author), case, grade, truth, own_columns)
+                _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
         except BaseException:
             originals.remove_files(workspace, file.content_hash)
             raise
@@ -130,6 +131,7 @@ def describe_image(
     scale: Scale | None = None,
     case: str | None = None,
     grade: Grade | None = None,
+    note: str | None = None,
     truth: Raster | None = None,
     own_columns: Mapping[str, str] | None = None,
     log: bool = True,
@@ -138,7 +140,7 @@ def describe_image(
     with workspace.database.write() as session:
         image = queries.get_image(session, image_id)
         image.scale = image.scale.overridden_by(scale)
-        _describe(session, image, Signature.of_import(workspace, author), case, grade, truth, own_columns)
+        _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
     if log:
         log_scores(workspace, image_id)
 
@@ -220,6 +222,7 @@ def _describe(
     signature: Signature,
     case: str | None,
     grade: Grade | None,
+    note: str | None,
     truth: Raster | None,
     own_columns: Mapping[str, str] | None,
 ) -> None:
@@ -228,8 +231,8 @@ def _describe(
         image.own_columns = {**(image.own_columns or {}), **own_columns}
     if truth is not None:
         add_imported_version(session, image, truth, signature)
-    if grade is not None:
-        add_imported_grade(session, image, grade, signature)
+    if grade or note:
+        add_imported_grade(session, image, grade, note, signature)
 
 
 def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:

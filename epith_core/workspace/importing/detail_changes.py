@@ -1,6 +1,7 @@
 """Compares the case, grade, scale and own columns that an import gives an image with those that it has."""
 
 import math
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -12,6 +13,7 @@ from epith_core.workspace.importing.row_pairing import PlacedRow
 
 Details = dict[tuple[Aspect, str], Any]
 """Values by their aspect and, for a column of the user's own, its heading."""
+_NOTE_HEADING = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _SAME_SCALE = 2e-3
 """A sheet may hold 0.499 for a file's 0.4990, and 0.253 for its 0.2527."""
 
@@ -42,6 +44,13 @@ def wanted_details(name: str, rows: list[PlacedRow], request: ImportRequest | No
     return {key: value for key, value in details.items() if value is not None}
 
 
+def with_own_note(details: Details) -> Details:
+    """A reader's notes are part of her reading. As a column of the image, they would be shown to her colleagues."""
+    keys = [key for key in details if key[0] == Aspect.OWN_COLUMN and _NOTE_HEADING.fullmatch(key[1])]
+    note = {(Aspect.NOTE, ""): " ".join(details[key] for key in keys)} if keys else {}
+    return {key: value for key, value in details.items() if key not in keys} | note
+
+
 def typed_scale(details: Details) -> Scale:
     return Scale(details.get((Aspect.MICRONS, "")), details.get((Aspect.MAGNIFICATION, "")))
 
@@ -61,6 +70,7 @@ def stored_details(image: Image) -> Details:
     return {
         (Aspect.CASE, ""): image.case,
         (Aspect.GRADE, ""): image.grade,
+        (Aspect.NOTE, ""): image.note or None,
         (Aspect.MICRONS, ""): image.microns_per_pixel,
         (Aspect.MAGNIFICATION, ""): image.magnification,
         **{(Aspect.OWN_COLUMN, heading): text for heading, text in (image.own_columns or {}).items()},

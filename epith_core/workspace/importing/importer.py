@@ -89,6 +89,6 @@ def _stored(image: Image, change: Change) -> object:
 
 
 def _details(changes: list[Change]) -> dict[str, Any]:
-    names = {Aspect.CASE: "case", Aspect.GRADE: "grade", Aspect.TRUTH: "truth"}
+    names = {Aspect.CASE: "case", Aspect.GRADE: "grade", Aspect.NOTE: "note", Aspect.TRUTH: "truth"}
     own = {change.heading: change.value for change in changes if change.aspect == Aspect.OWN_COLUMN}
     return {"own_columns": own} | {names[change.aspect]: change.value for change in changes if change.aspect in names}

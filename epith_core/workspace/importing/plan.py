@@ -26,6 +26,8 @@ class Aspect(StrEnum):
     TRUTH = "mask"
     CASE = "case"
     GRADE = "grade"
+    NOTE = "note"
+    """Only in one reader's import. Otherwise a sheet's notes are a column of the user's own."""
     MICRONS = "µm per pixel"
     MAGNIFICATION = "magnification"
     OWN_COLUMN = "column"

@@ -12,7 +12,7 @@ from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.identity import ImageFile, identify, stamp_of
 from epith_core.workspace.images.library import Candidate, all_images, inspect
 from epith_core.workspace.images.originals import is_available
-from epith_core.workspace.importing.detail_changes import detail_changes, typed_scale, wanted_details
+from epith_core.workspace.importing.detail_changes import detail_changes, typed_scale, wanted_details, with_own_note
 from epith_core.workspace.importing.finding import MASK_KINDS, FileKind, Finder, Found
 from epith_core.workspace.importing.flat_colours import settled_by_content
 from epith_core.workspace.importing.mask_pairing import ExportedFiles, MaskPairing
@@ -33,15 +33,15 @@ class Planner:
     """It remembers what it has learnt of each image file, so that planning again with other choices is quick."""
 
     def __init__(self, workspace: Workspace, *, estimates_scales: bool = True) -> None:
-        self._workspace, self._estimates_scales = workspace, estimates_scales
+        self.workspace, self._estimates_scales = workspace, estimates_scales
         self._identified: dict[tuple[Path, str], list[ImageFile]] = {}
         self._inspected: dict[tuple[ImageFile, Scale, bool], Candidate] = {}
 
     def plan(self, request: ImportRequest, scratch: Path, report: Report = unreported, *, decode: bool = True) -> Plan:
         """Archives are unpacked into `scratch`. Without `decode`, a picture that is cut short goes unnoticed."""
-        plan, stored = Plan(), all_images(self._workspace)
+        plan, stored = Plan(), all_images(self.workspace)
         remarks, exported = plan.remarks, ExportedFiles(plan.remarks.failures)
-        files = settled_by_content(Finder(request, uploads_folder(self._workspace), scratch, remarks).files(), stored)
+        files = settled_by_content(Finder(request, uploads_folder(self.workspace), scratch, remarks).files(), stored)
         plan.has_only_images = not request.sheets and all(found.kind == FileKind.IMAGE for found in files)
         index = ImageIndex(self._image_files(files, exported, plan, report), stored)
         pairing, mask_files = MaskPairing(index, exported, request, plan), [f for f in files if f.kind in MASK_KINDS]
@@ -49,7 +49,7 @@ class Planner:
             report(_LISTED + (_PAIRED - _LISTED) * done / len(mask_files), found.path.name)
             pairing.add(found)
         masks, rows = pairing.by_target(), pair_rows(files, index, request, plan)
-        truths = TruthPlanner(self._workspace, request, plan, [mask for each in masks.values() for mask in each])
+        truths = TruthPlanner(self.workspace, request, plan, [mask for each in masks.values() for mask in each])
         targets = list(dict.fromkeys([*index.imported, *masks, *rows]))
         step = math.ceil(len(targets) / ESTIMATED_AT_ONCE)
         for done, target in enumerate(targets):
@@ -57,6 +57,8 @@ class Planner:
             details = wanted_details(
                 target.name, rows.get(target, []), request if target.copies else None, remarks.failures
             )
+            if self.workspace.sole_reader:
+                details = with_own_note(details)
             each = None
             with noting_failure(remarks.failures, target.name):
                 each = self._image_plan(target, typed_scale(details), plan, decode, estimate=done % step == 0)
@@ -101,7 +103,7 @@ class Planner:
             image.source_folder = "/".join(found.folders).encode(errors="replace").decode()
         each = ImagePlan(image, file, len(target.copies), found.in_place)
         each.changes.append(Change(image, Aspect.IMAGE, Verdict.ADDED if each.is_new else Verdict.UNCHANGED))
-        if not each.is_new and not is_available(self._workspace, image):
+        if not each.is_new and not is_available(self.workspace, image):
             each.changes.append(Change(image, Aspect.FILE, Verdict.ADDED, new="found again"))
         elif not each.is_new and image.in_place and not found.in_place:
             each.changes.append(Change(image, Aspect.FILE, Verdict.ADDED, new="copied into the workspace"))

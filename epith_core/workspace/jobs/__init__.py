@@ -39,6 +39,7 @@ KINDS = {
     "export": JobKind("files", "exporting.job"),
     "export-measurements": JobKind("files", "exporting.measurements_csv"),
     "measure": JobKind("files", "grading.measuring_job"),
+    "accept-agreed": JobKind("files", "agreement.disputes"),
     "check-scales": JobKind("scales", "images.scales"),
     "train": JobKind("train", "training.job"),
     "train-grader": JobKind("train", "grading.job"),

@@ -6,11 +6,17 @@ from epith_core.masks.metrics import boundary_distances, confusion
 from epith_core.store.images import is_current_prediction
 from epith_core.store.rasters import load_raster
 from epith_core.store.tables import Image, LoggedScore, StoredPrediction, Version
+from epith_core.workspace.agreement.overlaps import log_overlaps
 from epith_core.workspace.home import Workspace
 
 
 def log_scores(workspace: Workspace, image_id: int | None = None) -> None:
-    """Score each current prediction that has not yet met its image's latest truth; by default, in all images."""
+    """Score each current prediction that has not yet met its image's latest truth; by default, in all images.
+
+    One image's readings are compared with each other too, so that the Agreement screen has nothing left to count.
+    """
+    if image_id is not None:
+        log_overlaps(workspace, image_id)
     query = (
         select(
             StoredPrediction.id, StoredPrediction.mask_raster_id, Version.id, Version.raster_id, Image.mask_downsample

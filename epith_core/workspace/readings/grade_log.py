@@ -131,9 +131,13 @@ def save_note(
             _add(session, image, entry, signature)
 
 
-def add_imported_grade(session: Session, image: Image, grade: Grade, signature: Signature) -> None:
-    note = Grading.of(_history(session, image.id), signature).note
-    _add(session, image, GradeEntry(grade=grade, note=note, imported=True, gives_grade=True), signature)
+def add_imported_grade(
+    session: Session, image: Image, grade: Grade | None, note: str | None, signature: Signature
+) -> None:
+    """What is None stays as it is."""
+    last = Grading.of(_history(session, image.id), signature).own or GradeEntry(note="")
+    entry = GradeEntry(grade=grade or last.grade, note=note or last.note, imported=True, gives_grade=grade is not None)
+    _add(session, image, entry, signature)
 
 
 def _add(session: Session, image: Image, entry: GradeEntry, signature: Signature) -> None:

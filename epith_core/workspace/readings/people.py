@@ -3,7 +3,7 @@
 import getpass
 import unicodedata
 
-from sqlalchemy import select, union
+from sqlalchemy import func, select, union
 
 from epith_core.errors import InputError
 from epith_core.store.tables import Draft, GradeEntry, Person, Reading, Scope, Version
@@ -42,6 +42,14 @@ def reader_names(workspace: Workspace) -> list[str]:
     """Those with a reading."""
     with workspace.database.read() as session:
         return sorted(session.scalars(select(Reading.reviewer).distinct()), key=str.casefold)
+
+
+def progress_of_readers(workspace: Workspace) -> dict[str, int]:
+    """How many images each has outlined or graded."""
+    has_read = Reading.version_id.is_not(None) | Reading.grade.is_not(None)
+    counts = select(Reading.reviewer, func.count()).where(has_read).group_by(Reading.reviewer)
+    with workspace.database.read() as session:
+        return dict(session.execute(counts.order_by(func.lower(Reading.reviewer))).all())
 
 
 def is_shared(workspace: Workspace) -> bool:

@@ -37,16 +37,16 @@ class Signature:
 
     @classmethod
     def of(cls, workspace: Workspace, name: str, *, consensus: bool = False) -> Self:
-        if workspace.blinding is None or not workspace.blinding.hides_others:
+        if workspace.sole_reader is None:
             return cls(name, Scope.CONSENSUS if consensus else Scope.TOGETHER)
-        if consensus or name != workspace.blinding.reader:
+        if consensus or name != workspace.sole_reader:
             raise ValueError("A workspace that shows one reader's work stores only her own reading.")
         return cls(name, Scope.INDEPENDENT, workspace.is_blind)
 
     @classmethod
     def of_import(cls, workspace: Workspace, author: str) -> Self:
         """What comes into one reader's view is her reading, whoever brings it. Nobody knows how it was made."""
-        return replace(cls.of(workspace, workspace.blinding.reader if workspace.blinding else author), blind=False)
+        return replace(cls.of(workspace, workspace.sole_reader or author), blind=False)
 
 
 def current_study(workspace: Workspace) -> Study:

@@ -9,7 +9,7 @@ from epith_core.masks.raster import ChunkKey, Raster
 
 
 @dataclass
-class Agreement:
+class RunningScore:
     """Remembers its last count, so that a stroke on a slide costs only the chunks that it changed."""
 
     _last: tuple[Raster, Raster, Confusion] | None = None

@@ -1,0 +1,54 @@
+"""Comparing each reader's outline of an image with the others', and with its predictions, once for each pair."""
+
+from sqlalchemy import CompoundSelect, Select, and_, func, select, union_all
+
+from epith_core.masks.voting import overlap
+from epith_core.progress import Progress, unreported
+from epith_core.store.images import is_current_prediction
+from epith_core.store.rasters import load_raster
+from epith_core.store.tables import Image, Overlap, Reading, StoredPrediction, StoredRaster, Version
+from epith_core.workspace.home import Workspace
+
+
+def log_overlaps(workspace: Workspace, image_id: int | None = None, progress: Progress = unreported) -> None:
+    """Of the images that several have outlined; by default, of all of those."""
+    database = workspace.unblinded.database
+    with database.read() as session:
+        outlined = select(func.count(Reading.version_id)).filter_by(image_id=image_id)
+        if image_id is not None and session.scalars(outlined).one() < 2:
+            return
+        missing: dict[int, list[tuple[int, int]]] = {}
+        for image, first, second in session.execute(_missing_pairs(image_id)):
+            missing.setdefault(image, []).append((first, second))
+    for done, (image, pairs) in enumerate(missing.items()):
+        progress(done / len(missing))
+        with database.read() as session:
+            if session.get(Image, image) is None:
+                continue
+            masks = {each: load_raster(session, each) for each in {each for pair in pairs for each in pair}}
+        counted = {(first, second): overlap(masks[first], masks[second]) for first, second in pairs}
+        with database.write() as session:
+            for (first, second), counts in counted.items():
+                if session.get(StoredRaster, first) and session.get(StoredRaster, second):
+                    parts = {"shared": counts.tp, "first_only": counts.fp, "second_only": counts.fn}
+                    session.merge(Overlap(first_raster_id=first, second_raster_id=second, known=sum(counts), **parts))
+
+
+def _missing_pairs(image_id: int | None) -> CompoundSelect[int, int, int]:
+    read = select(Version.image_id, Version.raster_id).join(Reading, Reading.version_id == Version.id)
+    predicted = select(StoredPrediction.image_id, StoredPrediction.mask_raster_id.label("raster_id"))
+    predicted = predicted.join(Image, is_current_prediction())
+    several = select(Reading.image_id).group_by(Reading.image_id).having(func.count(Reading.version_id) > 1)
+    if image_id is None:
+        predicted = predicted.where(Image.id.in_(several))
+    else:
+        read, predicted = read.where(Reading.image_id == image_id), predicted.where(Image.id == image_id)
+    return union_all(_unlogged(read, read), _unlogged(read, predicted), _unlogged(predicted, read))
+
+
+def _unlogged(firsts: Select[int, int], seconds: Select[int, int]) -> Select[int, int, int]:
+    first, second = firsts.subquery(), seconds.subquery()
+    logged = select(Overlap).filter_by(first_raster_id=first.c.raster_id, second_raster_id=second.c.raster_id)
+    paired = and_(second.c.image_id == first.c.image_id, first.c.raster_id < second.c.raster_id)
+    pairs = select(first.c.image_id, first.c.raster_id, second.c.raster_id).join_from(first, second, paired)
+    return pairs.where(~logged.exists())
