@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 from starlette.middleware import Middleware
-from streamlit.navigation.page import StreamlitPage
 
 from epith_core.errors import EpithError
+from epith_core.terminal import print_any_text
 from epith_core.ui.context import access, look_again, page_visitor, reviewer, whole_workspace, workspace
 from epith_core.ui.readers.name_box import name_box
 from epith_core.ui.server.guard.middleware import Guard
@@ -18,6 +18,7 @@ from epith_core.ui.server.preload import preload_in_background
 from epith_core.ui.server.signing_out import reload_when_signed_out, sign_out_page
 from epith_core.ui.server.welcome import welcome
 from epith_core.ui.widgets.text import show_error
+from epith_core.workspace.deletion import finish_deletion
 from epith_core.workspace.images.scales import queue_scale_checks
 from epith_core.workspace.jobs.worker import workers
 from epith_core.workspace.readings.study import has_several_readers
@@ -46,7 +47,7 @@ def main() -> None:
         page.run()
 
 
-def _page(name: str, *, is_listed: bool = True) -> StreamlitPage:
+def _page(name: str, *, is_listed: bool = True) -> st.Page:
     return st.Page(f"pages/{name}.py", title=name.capitalize(), visibility="visible" if is_listed else "hidden")
 
 
@@ -59,12 +60,17 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     preload_in_background()
+    try:
+        finish_deletion(whole_workspace())
+    except EpithError as error:
+        print(f"Error: {error}", file=sys.stderr)
     with whole_workspace().database.write_ahead_log(), workers(whole_workspace()):
         queue_scale_checks(whole_workspace())
         with welcome():
             yield
 
 
+print_any_text()
 try:
     guard = Middleware(Guard, access())
 except EpithError as error:

@@ -5,7 +5,7 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.grading.grader_section import grader_section
 from epith_core.ui.models.model_upload import import_dialog
-from epith_core.ui.models.model_view import model_buttons, model_card, model_comparison
+from epith_core.ui.models.model_view import model_buttons, model_card, model_choice, model_comparison
 from epith_core.ui.models.shipped_models import shipped_models_table
 from epith_core.ui.models.training_curves import curves
 from epith_core.ui.models.training_form import training_form
@@ -21,7 +21,6 @@ if grades.open:
 
 with outlines:
     current, models = current_model(workspace()), list_models(workspace())
-    names = [model.name for model in models]
     training_form(current)
     queue_first_timing(workspace())
     job_panel("train", "predict", "time-models", details=curves, refresh_seconds=2)
@@ -30,8 +29,7 @@ with outlines:
     newest = current if models[-1].is_shipped else models[-1]
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.selectbox("Model", names, names.index(newest.name), key=f"model-of-{len(models)}", width=260)
-            chosen = models[names.index(name)]
+            chosen = model_choice(models, newest, current)
             model_buttons(chosen, current)
             if st.button("Import", icon=":material/upload:"):
                 import_dialog()

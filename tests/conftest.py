@@ -41,7 +41,7 @@ def away_from_real_work(tmp_path_factory):
         patch.setenv("EPITH_HOME", str(folder / "home"))
         patch.setenv("EPITH_CACHE", str(folder / "cache"))
         patch.setenv("STREAMLIT_SECRETS_FILES", str(folder / "secrets.toml"))
-        for name in ("EPITH_DATABASE_URL", "EPITH_PUBLIC_URL", "STREAMLIT_SERVER_ADDRESS"):
+        for name in ("EPITH_DATABASE_URL", "EPITH_PUBLIC_URL", "EPITH_DEVICE", "STREAMLIT_SERVER_ADDRESS"):
             patch.delenv(name, raising=False)
         yield
 

@@ -1,9 +1,14 @@
 """Small generated inputs."""
 
+import json
+
 import cv2
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from epith_core.masks.raster import Raster
+from epith_core.networks.card import read_card
+from epith_core.networks.shipped import SHIPPED_MODELS
 from epith_core.scale import Scale
 from epith_core.workspace.images.library import add_image, examine
 
@@ -50,3 +55,13 @@ def patch_of(size, box, selected, value):
     patch = Raster(size)
     patch.write(box, selected * np.uint8(value))
     return patch
+
+
+def released_model(path, image):
+    """As the first release wrote them: the card names the case."""
+    card = {"format_version": 1, "name": "old", "architecture": "epithnet-64", "microns_per_pixel": 1.0}
+    shipped = read_card(SHIPPED_MODELS["epithnet-64"])
+    card |= {"normalisation": shipped.normalisation, "colour_spaces": shipped.colour_spaces}
+    card |= {"trained_cases": [image.case, "kept"], "trained_images": [image.content_hash]}
+    save_file(load_file(SHIPPED_MODELS["epithnet-64"]), path, {"epith": json.dumps(card)})
+    return path

@@ -19,7 +19,7 @@ class WorkspaceTables:
         home = default_home() if folder is None else Path(folder).expanduser()
         if not (home.is_dir() if os.environ.get("EPITH_DATABASE_URL") else (home / DATABASE_FILE).is_file()):
             raise MissingError(f"There is no workspace in {home}. Import some images first, or name another folder.")
-        self._workspace = Workspace.open(home)
+        self._workspace = Workspace.existing(home)
 
     def metrics(self) -> pd.DataFrame:
         """A row for each image and model, with its scores against the truth."""

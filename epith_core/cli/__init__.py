@@ -1,5 +1,6 @@
 """The `epith` command. Its modules import only click until a command runs, so that `--help` is instant."""
 
+import signal
 import sys
 
 import click
@@ -7,6 +8,7 @@ import click
 from epith_core.cli import (
     backup,
     crops,
+    delete,
     exporting,
     grading,
     importing,
@@ -19,6 +21,7 @@ from epith_core.cli import (
     train,
 )
 from epith_core.errors import EpithError
+from epith_core.terminal import print_any_text
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -42,6 +45,7 @@ for _command in (
     grading.train_grader,
     models.models,
     readers.study,
+    delete.delete,
     backup.backup,
     backup.restore,
 ):
@@ -51,6 +55,9 @@ for _command in (grading.measurements, crops.tiles, crops.segments, readers.agre
 
 
 def main() -> None:
+    print_any_text()
+    # As an exception, a request to stop lets unfinished files be cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         epith()
     except (EpithError, OSError) as error:

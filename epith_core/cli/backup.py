@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from epith_core.cli.console import finish, progress_bar
-from epith_core.errors import MissingError
 
 if TYPE_CHECKING:
     from epith_core.workspace.backup import Contents
@@ -17,12 +16,9 @@ if TYPE_CHECKING:
 def backup(file: Path) -> None:
     """Copy the workspace to a new FILE. People can go on working meanwhile."""
     from epith_core.workspace.backup import back_up
-    from epith_core.workspace.home import Workspace, default_home
+    from epith_core.workspace.home import Workspace
 
-    # A scheduled backup with the wrong EPITH_HOME must not succeed night after night.
-    if not default_home().is_dir():
-        raise MissingError(f"There is no workspace at {default_home()}. Set EPITH_HOME to its folder.")
-    workspace = Workspace.open()
+    workspace = Workspace.existing()
     with progress_bar("Backing up") as report:
         contents = back_up(workspace, file, report)
     _summarise(f"Backed up {workspace.home} to {file}", contents)
@@ -48,4 +44,9 @@ def _summarise(done: str, contents: "Contents") -> None:
             f"Registered in place: {contents.in_place_count:,}. "
             "A backup holds their masks and grades, but not the slide files themselves."
         )
-    finish([f"{name}: its file was missing when the backup was made. Import it again." for name in contents.lost_files])
+    finish(
+        [
+            f"{name}: its file was missing or damaged, so the backup lacks it. Import it again."
+            for name in contents.lost_files
+        ]
+    )

@@ -60,7 +60,7 @@ def metrics(file: Path, replace: bool, wanted: "ImageFilter") -> None:
     from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.existing()
     with own_output(workspace, file, replace=replace):
         OutputFile(file.name, [metrics_csv(workspace, wanted)]).save_in(file.parent)
 
@@ -110,7 +110,7 @@ def export_to_folder(request: "ExportRequest", folder: Path, *, replace: bool, r
     from epith_core.workspace.readings.people import reader_names
     from epith_core.workspace.readings.study import readings_of
 
-    workspace = readings_of(Workspace.open(), reader)
+    workspace = readings_of(Workspace.existing(), reader)
     if reader is not None and workspace.sole_reader not in (readers := reader_names(workspace.unblinded)):
         raise click.BadParameter(
             f"{reader} has no readings. These have: {', '.join(readers) or 'nobody'}.", param_hint="--reader"

@@ -63,7 +63,7 @@ def train_grader() -> None:
     from epith_core.workspace.home import Workspace
 
     with progress_bar("Training") as report:
-        training, failures = grader.train_grader(Workspace.open(), report)
+        training, failures = grader.train_grader(Workspace.existing(), report)
     validation = training.validation
     if validation.examples:
         click.echo(f"Cross-validated by case, {len(training.cases)} cases. Rows: given. Columns: suggested.")
@@ -85,7 +85,7 @@ def measurements(file: Path, replace: bool, wanted: "ImageFilter") -> None:
     from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.existing()
     with own_output(workspace, file, replace=replace), progress_bar("Measuring") as report:
         failures, notices = export_measurements(workspace, wanted, file, report)
     for line in notices:

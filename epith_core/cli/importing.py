@@ -98,7 +98,9 @@ def import_(
         columns=columns,
         unturned_masks=unturned_masks,
     )
-    workspace, consent, failures = readings_of(Workspace.open(), reader), consent_to(replacing=replace), []
+    context = click.get_current_context()
+    opened = context.with_resource(Workspace.existing_or_blank()) if dry_run else Workspace.open()
+    workspace, consent, failures = readings_of(opened, reader), consent_to(replacing=replace), []
     with workspace.staging() as scratch:
         with progress_bar("Checking") as report:
             plan = Planner(workspace).plan(request, scratch, report)

@@ -19,7 +19,7 @@ def predict(model: str | None, scheduler: str | None) -> None:
     from epith_core.workspace.predictions.cluster import predict_on_cluster
     from epith_core.workspace.predictions.outlining import lacking_prediction, predict_images
 
-    workspace = Workspace.open()
+    workspace = Workspace.existing()
     chosen = choose_model(workspace, model)
     images = lacking_prediction(workspace, chosen)
     with workspace.database.write_ahead_log(), progress_bar("Predicting") as report:

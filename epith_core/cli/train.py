@@ -32,14 +32,14 @@ def train(name: str, parent: str | None, colour_spaces: tuple[str, ...], **setti
         raise click.UsageError("Give --from or --recipe, not both.")
     from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL
     from epith_core.workspace.home import Workspace
-    from epith_core.workspace.models import check_new_name, choose_model
+    from epith_core.workspace.models import choose_model
     from epith_core.workspace.training.comparison import compare
-    from epith_core.workspace.training.job import names_in_training
+    from epith_core.workspace.training.job import claim_name
     from epith_core.workspace.training.request import TrainingRequest, training_data
     from epith_core.workspace.training.retrain import predict_held_out, retrain
 
-    workspace = Workspace.open()
-    check_new_name(workspace, name, also_taken=names_in_training(workspace))
+    workspace = Workspace.existing()
+    claim_name(workspace, name)
     baseline, data = choose_model(workspace, parent), training_data(workspace)
     request = TrainingRequest(name, baseline.name, colour_spaces=list(colour_spaces), **settings)
     click.echo(data.describe())

@@ -1,7 +1,7 @@
 """Measurements and trained graders as JSON. Reading one runs no code."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -26,6 +26,7 @@ class Training:
     validation: Validation
     grader: Grader | None
     cases: frozenset[str]
+    """Marks, not names."""
     notices: tuple[str, ...]
 
 
@@ -56,6 +57,14 @@ def training_from_file(path: Path) -> Training:
         )
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged. Train the CIN grader again.") from error
+
+
+def with_marks_for_names(stored: bytes, mark: Callable[[str], str]) -> bytes:
+    """Earlier releases listed a grader's cases as `case:NAME` or `image:HASH`. Marks have no colon."""
+    fields = json.loads(stored)
+    if not any(":" in case for case in fields["cases"]):
+        return stored
+    return _to_bytes(fields | {"cases": sorted(map(mark, fields["cases"]))})
 
 
 def _to_bytes(fields: object) -> bytes:

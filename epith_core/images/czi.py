@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from defusedxml import ElementTree
 from numpy.typing import NDArray
-from pylibCZIrw.czi import CziReader
 
 from epith_core.geometry import Box, Size
 from epith_core.images.levels import BlockLevel
@@ -17,6 +16,11 @@ from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import Unusable, check_size
 from epith_core.images.rgb import WHITE, Encoding, Pixels, bright_level
 from epith_core.images.scenes import Scene, largest
+
+try:
+    from pylibCZIrw.czi import CziReader
+except ModuleNotFoundError as error:
+    raise Unusable("is a camera's CZI file, which needs Python 3.13 or earlier. Export it as TIFF.") from error
 
 _BLOCK = Size(2048, 2048)
 _SURVEY_SIDE = 512

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.images.rgb import Pixels
+from epith_core.inference.device_choice import chosen_device
 from epith_core.networks.model import Model
 from epith_core.networks.tile_rules import TileRules
 
@@ -35,7 +36,8 @@ class Runner(Protocol):
 
 @lru_cache(6)
 def fastest_runner(model: Model) -> Runner:
-    if _may_have_gpu():
+    chosen = chosen_device()
+    if chosen != "cpu" and (chosen or _may_have_gpu()):
         from epith_core.inference.device import best_device
         from epith_core.inference.float_runner import FloatRunner
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -49,9 +50,10 @@ class ModelCard:
     seed: int = 0
     steps: int = 0
     parent: str | None = None
-    trained_cases: tuple[str, ...] = ()
-    trained_images: tuple[str, ...] = ()
-    """The SHA-256 of each image file that this model or an ancestor learned from."""
+    case_marks: tuple[str, ...] = ()
+    """For each case that this model or an ancestor learned from, a mark that only its workspace can recognise."""
+    image_marks: tuple[str, ...] = ()
+    """The `image_mark` of each image that they learned from."""
     truth_versions: tuple[int, ...] = ()
     description: str = ""
     scores: tuple[Score, ...] = ()
@@ -88,10 +90,12 @@ class ModelCard:
 
 def read_card(path: Path) -> ModelCard:
     try:
-        with safe_open(path, "numpy") as file:
-            values = msgspec.json.decode((file.metadata() or {})["epith"])
+        values = _stored_values(path)
         if values.pop("format_version") > FORMAT_VERSION:
             raise InputError("It was made by a newer version of Epith. Update Epith to use it.")
+        msgspec.convert(values.pop("trained_cases", ()), list[str])
+        if hashes := msgspec.convert(values.pop("trained_images", ()), list[str]):
+            values["image_marks"] = sorted(map(image_mark, hashes))
         card = msgspec.convert(values, ModelCard)
         # msgspec passes over a field that a dataclass lacks, and a misspelt setting would then take its default.
         scores = zip(values.get("scores", ()), card.scores, strict=True)
@@ -109,9 +113,26 @@ def read_card(path: Path) -> ModelCard:
     return card
 
 
+def named_cases(path: Path) -> list[str] | None:
+    """The cases that an older card lists by name, which `read_card` leaves out. None for a card that has marks."""
+    read_card(path)
+    names: list[str] | None = _stored_values(path).get("trained_cases")
+    return names
+
+
+def image_mark(image_hash: str) -> str:
+    """Recognises an image in any workspace that has its file, and tells nothing to anyone else."""
+    return hashlib.sha256(f"learned from {image_hash}".encode()).hexdigest()[:32]
+
+
 def content_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _stored_values(path: Path) -> Any:
+    with safe_open(path, "numpy") as file:
+        return msgspec.json.decode((file.metadata() or {})["epith"])
 
 
 def _require(what: str, value: object, allowed: tuple[object, ...]) -> None:

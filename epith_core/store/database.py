@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from epith_core.errors import StorageError
 from epith_core.store.blinding import Blinding, blinded_engine
 from epith_core.store.sqlite import BUSY_TIMEOUT_SECONDS, is_on_local_disk, sqlite_engine, try_journal_mode
+from epith_core.store.tables import Table
 
 WRITERS_LOCK_KEY = 0x45706974
 WRITERS_POLL_SECONDS = 0.002
@@ -81,6 +82,20 @@ class Database:
             self.close()
             try_journal_mode(self._file, "DELETE", 0)
 
+    def compact(self) -> None:
+        """Write the database anew, so that deleted rows remain neither in its free space nor in SQLite's log."""
+        try:
+            with self._turn_to_write(), self.engine.connect() as connection:
+                if not self.is_sqlite:
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
+                    connection.exec_driver_sql(f"VACUUM FULL {', '.join(map(_quoted, Table.metadata.tables))}")
+                    return
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                    raise StorageError("Another program is reading the database, so its log could not be emptied.")
+        except DatabaseError as error:
+            raise _unusable(error.orig) from error
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -103,6 +118,10 @@ class Database:
             raise
         except DatabaseError as error:
             raise _unusable(error.orig) from error
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
 
 
 def _unusable(error: BaseException | None) -> StorageError:

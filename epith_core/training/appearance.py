@@ -16,7 +16,7 @@ def vary(pixels: Tensor, labels: Tensor, changes: Augmentation) -> tuple[Tensor,
     if changes.colour:
         values = _restain(values, changes.colour)
     if changes.glass_share:
-        chosen = (torch.rand(len(values), 1, 1) < changes.glass_share).to(values.device, non_blocking=True)
+        chosen = _beside(values, torch.rand(len(values), 1, 1) < changes.glass_share)
         values, labels = torch.where(chosen[..., None], _glass(values), values), labels.masked_fill(chosen, OTHER)
     if changes.pasted_share:
         piece = _pieces(labels, changes.pasted_share)
@@ -26,6 +26,11 @@ def vary(pixels: Tensor, labels: Tensor, changes: Augmentation) -> tuple[Tensor,
         noise = 6 * changes.colour * torch.rand(len(values), 1, 1, 1, device=values.device) ** 3
         values = torch.addcmul(values, noise, torch.randn_like(values[..., :1])).clamp_(0, 255)
     return values, labels
+
+
+def _beside(values: Tensor, temporary: Tensor) -> Tensor:
+    """Only CUDA has read a temporary by the time that a copy which does not block returns."""
+    return temporary.to(values.device, non_blocking=values.is_cuda)
 
 
 def _restain(values: Tensor, strength: float) -> Tensor:
@@ -43,7 +48,7 @@ def _restain(values: Tensor, strength: float) -> Tensor:
     mixing = restained @ (saturation * torch.eye(3) + (1 - saturation) / 3)
     light = 255 * (jitter(0.1, 1, 1) + jitter(0.05, 1, 3) - 0.03 * spread).exp()
     settings = torch.cat([mixing, light, jitter(0.2, 1, 1).exp().expand(-1, -1, 3)], 1)
-    mixing, light, contrast = settings.to(values.device, non_blocking=True).split([3, 1, 1], 1)
+    mixing, light, contrast = _beside(values, settings).split([3, 1, 1], 1)
     density = values.flatten(1, 2).add(4).div_(259).log_().neg_().clamp_(min=1e-4).pow_(contrast[..., :1])
     # Three multiply-adds, as a matrix product this thin is slow on a GPU.
     mixed: Tensor = density[..., :1] * mixing[:, :1]

@@ -15,13 +15,18 @@ from epith_core.training.losses import Targets, loss_of, targets_of
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
 from epith_core.training.recipes import Augmentation, Recipe
 
+LAYOUT_BOUND = (nn.Conv2d, nn.BatchNorm2d, nn.MaxPool2d)
+
 
 class Learner:
     def __init__(self, network: Network, recipe: Recipe, device: Device) -> None:
         self._recipe, self._card, self._device = recipe, recipe.card(""), device
-        self.live = network.to(device.torch_device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.live = network.to(device.torch_device, memory_format=device.training_layout).train()  # type: ignore[call-overload]
         self.optimiser = build_optimiser(self.live, recipe)
         for layer in self.live.modules():
+            if device.training_layout == torch.contiguous_format and isinstance(layer, LAYOUT_BOUND):
+                # Slices and tokens inside a network bring other layouts back.
+                layer.register_forward_pre_hook(lambda _layer, inputs: inputs[0].contiguous())
             if isinstance(layer, nn.Dropout):
                 layer.p = recipe.dropout
             elif isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
@@ -66,5 +71,5 @@ class Learner:
         pixels, labels = vary(pixels, labels, changes)
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
         with self._device.autocast():
-            logits = network.training_logits(inputs)
+            logits = network.training_logits(inputs.contiguous(memory_format=self._device.training_layout))
         return logits.float(), targets_of(labels, logits.shape[2], self._recipe)

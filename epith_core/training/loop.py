@@ -13,7 +13,7 @@ import torch
 
 from epith_core.errors import InputError
 from epith_core.inference.device import best_device
-from epith_core.networks.card import ModelCard
+from epith_core.networks.card import ModelCard, image_mark
 from epith_core.networks.model import Model
 from epith_core.networks.model_file import build_network
 from epith_core.networks.network import Network
@@ -72,14 +72,13 @@ def train_model(
     steps = _fit(network, run, progress, on_curve, origin=parent.content_hash if parent else "")
     trained = build_network(card)
     trained.load_state_dict(network.state_dict())
-    inherited = parent.card if parent else card
+    inherited, hashes = parent.card if parent else card, [each.content_hash for each in run.samples]
     return trained.eval(), replace(
         card,
         seed=run.seed,
         steps=steps,
         parent=parent.card.name if parent else None,
-        trained_cases=tuple(sorted({*inherited.trained_cases, *(each.case for each in run.samples if each.case)})),
-        trained_images=tuple(sorted({*inherited.trained_images, *(each.content_hash for each in run.samples)} - {""})),
+        image_marks=tuple(sorted({*inherited.image_marks, *(image_mark(each) for each in hashes if each)})),
         truth_versions=tuple(each.truth_version for each in run.samples if each.truth_version is not None),
     )
 

@@ -46,13 +46,15 @@ def train_scale_finder(samples: Sequence[Sample], steps: int, report: Callable[[
     torch.manual_seed(0)
     random, device = np.random.default_rng(0), best_device().torch_device
     pictures, weights = [_read(each) for each in samples], np.array([each.weight or 1 for each in samples])
-    network = ScaleFinder().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layout = best_device().training_layout
+    network = ScaleFinder().to(device, memory_format=layout)  # type: ignore[call-overload]
     optimiser, errors, card = build_optimiser(network, RECIPE), [], RECIPE.card("")
     for step in range(steps):
         crops, octaves = zip(*(_example(pictures, weights, random) for _ in range(RECIPE.batch_size)), strict=True)
         pixels = torch.from_numpy(np.stack(crops)).to(device)
         varied, _ = vary(pixels, pixels[..., 0], RECIPE.augmentation)
-        guess, log_error = network(network_input(varied.permute(0, 3, 1, 2), card)).mean((2, 3)).T
+        inputs = network_input(varied.permute(0, 3, 1, 2), card).contiguous(memory_format=layout)
+        guess, log_error = network(inputs).mean((2, 3)).T
         error = (guess - torch.tensor(octaves, device=device)).abs()
         set_learning_rate(optimiser, RECIPE, step, step / steps)
         optimiser.zero_grad()

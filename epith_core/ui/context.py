@@ -83,7 +83,9 @@ def vouched_name() -> str | None:
 
 def _visitor(headers: Mapping[str, str]) -> Visitor | None:
     """None on one's own computer, where every browser is the owner's."""
+    if access().is_personal:
+        return None
     visitor = access().sign_in.visitor(headers)
     if visitor is None:
         raise InputError(SIGNED_OUT)
-    return None if access().is_personal else visitor
+    return visitor

@@ -4,9 +4,11 @@ import copy
 import errno
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 from uuid import uuid4
 
@@ -16,7 +18,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from epith_core.atomic import rename_durably
-from epith_core.errors import InputError, StorageError
+from epith_core.errors import InputError, MissingError, StorageError
 from epith_core.store import migrations
 from epith_core.store.blinding import Blinding
 from epith_core.store.copying import take_snapshot
@@ -56,10 +58,10 @@ def storage_errors(what: str = "The workspace") -> Iterator[None]:
 
 
 class Workspace:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, url: URL | None = None) -> None:
         """This touches neither the folder nor the database; `open` does."""
         self.home = home
-        self.database = Database(database_url(home))
+        self.database = Database(url or database_url(home))
         self.blinding: Blinding | None = None
         self.unblinded = self
         self._blinded: dict[Blinding, Workspace] = {}
@@ -69,11 +71,40 @@ class Workspace:
         """Open the workspace (by default `EPITH_HOME`), creating or upgrading it as needed."""
         workspace = cls((home or default_home()).absolute())
         with storage_errors(), closing(workspace.database):
-            workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_private_folder(workspace.home)
             if migrations.stored_revision(workspace.database) != migrations.SCHEMA_REVISION:
                 workspace._upgrade()
-        workspace._clear_abandoned_staging()
+        workspace.clear_abandoned_staging()
         return workspace
+
+    @classmethod
+    def exists(cls, home: Path | None = None) -> bool:
+        """Whether there is a workspace there. Looking creates nothing."""
+        workspace = cls((home or default_home()).absolute())
+        file = workspace.home / DATABASE_FILE
+        if not (file.is_file() and file.stat().st_size if workspace.database.is_sqlite else workspace.home.is_dir()):
+            return False
+        with closing(workspace.database):
+            return migrations.stored_revision(workspace.database) is not None
+
+    @classmethod
+    def existing(cls, home: Path | None = None) -> Self:
+        """For work that only reads. With the wrong folder, or an unmounted disk, it must not succeed on nothing."""
+        if not cls.exists(home):
+            raise MissingError(f"There is no workspace at {home or default_home()}. Set EPITH_HOME to its folder.")
+        return cls.open(home)
+
+    @classmethod
+    @contextmanager
+    def existing_or_blank(cls) -> Iterator[Self]:
+        """For work that only reads, and makes sense without any data. A blank one is temporary."""
+        with TemporaryDirectory() as folder:
+            blank = not cls.exists()
+            workspace = cls(Path(folder), sqlite_url(Path(folder, DATABASE_FILE))) if blank else cls.open()
+            with closing(workspace):
+                if blank:
+                    migrations.upgrade(workspace.database)
+                yield workspace
 
     def blinded(self, blinding: Blinding | None) -> "Workspace":
         """The same workspace with only what this blinding leaves to see, in place of any that it has now."""
@@ -155,10 +186,19 @@ class Workspace:
                     rename_durably(staging / DATABASE_FILE, self.folder("backups") / name)
             migrations.upgrade(self.database)
 
-    def _clear_abandoned_staging(self) -> None:
+    def clear_abandoned_staging(self) -> None:
         for folder in {entry.with_suffix("") for entry in self.home.glob("scratch/staging-*")}:
             with suppress(OSError), _holding(folder, wait_seconds=0):
                 pass
+
+
+def _make_private_folder(home: Path) -> None:
+    """An empty folder that the user made is closed to other accounts too, except for a group that may write in it."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(home.iterdir()):
+        mode = stat.S_IMODE(home.stat().st_mode)
+        with suppress(OSError):  # Some disks have no such rights.
+            home.chmod(mode & ~(0o007 if mode & stat.S_IWGRP else 0o077))
 
 
 @contextmanager

@@ -7,9 +7,11 @@ import pandas as pd
 from sqlalchemy import String, and_, cast, select
 
 from epith_core.masks.metrics import METRIC_NAMES, score_arrays
+from epith_core.networks.card import image_mark
 from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
 from epith_core.store.tables import Image, LoggedScore, Scope, StoredPrediction, Version
+from epith_core.workspace.case_marks import case_marker
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.own_tables import with_own_columns
 from epith_core.workspace.metrics.score_log import log_scores
@@ -92,10 +94,13 @@ def trained_image_ids(workspace: Workspace, model: ModelEntry) -> set[int]:
     """The images that the model learned from, and the other images of their cases."""
     with workspace.database.read() as session:
         images = session.connection().execute(select(Image.id, Image.content_hash, Image.case)).all()
-    files = set(model.card.trained_images)
-    cases = set(model.card.trained_cases)
-    cases |= {case for _, content_hash, case in images if case and content_hash in files}
-    return {image_id for image_id, content_hash, case in images if content_hash in files or case in cases}
+    files, marks = set(model.card.image_marks), set(model.card.case_marks)
+    learned = {image_id for image_id, content_hash, _ in images if image_mark(content_hash) in files}
+    cases = {*model.named_cases, *(case for image_id, _, case in images if case and image_id in learned)}
+    if marks:
+        mark = case_marker(workspace)
+        cases |= {case for _, _, case in images if case and mark(case) in marks}
+    return learned | {image_id for image_id, _, case in images if case in cases}
 
 
 def _trained_on(workspace: Workspace, rows: pd.DataFrame, models: Sequence[ModelEntry]) -> pd.Series:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -82,7 +82,7 @@ def model_file(name_or_path: str | None) -> Path:
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.models import find_model
 
-    with closing(Workspace.open()) as workspace:
+    with Workspace.existing_or_blank() as workspace:
         return find_model(workspace, chosen).path
 
 

@@ -9,7 +9,7 @@ from epith_core.networks.shipped import PURPOSES
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Job
 from epith_core.workspace.images.library import delete_image, get_image, image_ids
-from epith_core.workspace.jobs import State
+from epith_core.workspace.jobs import State, open_jobs
 from epith_core.workspace.models import current_model
 from tests.samples import add_picture
 
@@ -99,14 +99,22 @@ def test_each_shipped_model_has_its_purpose_and_its_time_on_this_computer(page, 
 
 def test_one_button_trains_and_the_user_chooses_whether_to_switch(page, server, served_workspace, images):
     page.goto(f"{server.url}/models")
-    page.get_by_role("spinbutton", name="Minutes").fill("0.05")
+    page.get_by_role("spinbutton", name="Minutes").fill("-1")
+    page.get_by_role("button", name="Fine-tune accurate").click()
+    expect(page.get_by_text("minutes above zero")).to_be_visible()
+    page.get_by_role("spinbutton", name="Minutes").fill("0.04")
     expect(page.get_by_role("button", name="Fine-tune accurate")).to_be_visible()
     page.get_by_role("combobox", name="Start from").click()
     page.get_by_role("option", name="compact").click()
-    page.get_by_role("button", name="Fine-tune compact").click()
+    page.get_by_role("button", name="Fine-tune compact").dblclick(delay=80)
     expect(page.get_by_text("95% interval")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
     assert current_model(served_workspace).name == "compact"
     page.get_by_role("button", name="Use this model").click()
     expect(page.get_by_role("button", name="In use")).to_be_visible()
     assert current_model(served_workspace).name == "my-model-1"
+    assert [job.parameters["request"]["minutes"] for job in open_jobs(served_workspace, "train")] == [0.04]
+    page.get_by_role("button", name="Rename").click()
+    page.get_by_role("textbox", name="New name").fill("study")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("combobox", name=re.compile("Model$"))).to_have_value("study (in use)")

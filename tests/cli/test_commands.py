@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -13,6 +14,7 @@ from packaging.requirements import Requirement
 from epith_core.cli import epith
 from epith_core.masks.metrics import METRIC_NAMES
 from tests.samples import tissue, write_png
+from tests.store.record_release import RELEASED
 
 ROOT = Path(__file__).parents[2]
 
@@ -98,3 +100,9 @@ def test_every_dependency_is_pinned_within_its_range():
     ranges = list(map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
     assert {wanted.name for wanted in ranges} == set(pins)
     assert all(pins[wanted.name] in wanted.specifier for wanted in ranges)
+
+
+def test_any_name_is_printed_whatever_the_code_page(tmp_path):
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252", "EPITH_HOME": str(tmp_path / "Łódź µ")}
+    command = [sys.executable, "-c", "from epith_core.cli import main; main()", "restore", RELEASED / "0001.zip"]
+    assert "Łódź µ" in subprocess.check_output(command, env=environment, encoding="utf-8")

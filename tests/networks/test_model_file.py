@@ -14,12 +14,12 @@ from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import predict_with
 from epith_core.inference.runtime.programs import SHIPPED_FOLDER
 from epith_core.masks.settings import PRESETS
-from epith_core.networks.card import ModelCard, Score, read_card
+from epith_core.networks.card import ModelCard, Score, named_cases, read_card
 from epith_core.networks.model_file import build_network, load_model, save_model
 from epith_core.networks.shipped import SHIPPED_MODELS, WEIGHTS_FOLDER
 
 CARD = ModelCard(
-    "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", trained_cases=("a", "ü"),
+    "mine", "epithnet-16", 1.5, outline=PRESETS["epithnet"], parent="compact", case_marks=("a", "ü"),
     truth_versions=(3,), scores=(Score("held out", "jaccard", 0.5, 4),),
 )  # fmt: skip
 
@@ -101,8 +101,8 @@ def test_the_shipped_models_are_small_and_say_what_they_learned_from():
         card = read_card(path)
         assert card.name == card.architecture == name
         assert all(words in card.description for words in ("model-labelled", "no cervical cohort", "not diagnosis"))
-        assert card.trained_images
-        assert not any(case.startswith(("colon-glas", "skin-pas")) for case in card.trained_cases)
+        assert card.image_marks
+        assert not any(case.startswith(("colon-glas", "skin-pas")) for case in named_cases(path) or ())
 
 
 def glass_of_many_tints():

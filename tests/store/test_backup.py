@@ -1,9 +1,13 @@
 import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 import zipfile
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -15,8 +19,9 @@ from epith_core.masks.mask import is_epithelium
 from epith_core.workspace.backup import back_up, restore
 from epith_core.workspace.home import TOKEN_FILE, Workspace
 from epith_core.workspace.images.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.models import import_model
 from epith_core.workspace.readings.drafts import Desk
-from tests.samples import add_picture, tissue, write_png
+from tests.samples import add_picture, released_model, tissue, write_png
 from tests.store.contents import all_files, all_rows, fill, paint
 from tests.store.record_release import RELEASED
 
@@ -33,7 +38,7 @@ def elsewhere(tmp_path):
 
 def test_a_restore_brings_back_every_row_and_file_and_work_goes_on(workspace, elsewhere, tmp_path):
     _, second = fill(elsewhere)
-    (elsewhere.folder("models") / "abc.safetensors").write_bytes(b"weights")
+    (elsewhere.folder("models") / "cin-grader.json").write_text("{}")
     (elsewhere.home / TOKEN_FILE).write_text("secret")
     back_up(elsewhere, tmp_path / "backup.zip")
     workspace.save_setting("reviewer", "someone who only started the app")
@@ -177,3 +182,88 @@ def test_the_commands_say_what_a_backup_lacks_and_replace_no_earlier_one(elsewhe
     assert os.name == "nt" or target.stat().st_mode & 0o077 == 0
     assert "already exists" in str(run(elsewhere.home, "backup", str(target)).exception)
     assert isinstance(run(tmp_path / "mistyped", "backup", str(tmp_path / "empty.zip")).exception, MissingError)
+
+
+def damage(file):
+    content = file.read_bytes()
+    file.write_bytes(content[:2000] + bytes(500) + content[2500:])
+
+
+def test_damaged_files_are_named_and_left_out_and_importing_them_again_mends_them(elsewhere, tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(epith, list(map(str, arguments)), env={"EPITH_HOME": str(elsewhere.home)})
+
+    first, second = fill(elsewhere)
+    image_file = shutil.copy(elsewhere.home / first.location, tmp_path / "again.png")
+    model_file = released_model(tmp_path / "old.safetensors", first)
+    import_model(elsewhere, model_file).path.unlink()
+    damage(elsewhere.home / first.location)
+    (elsewhere.folder("cache") / f"{'0' * 64}.tif").write_bytes(b"the viewing copy of a slide that is read in place")
+    (elsewhere.folder("holidays") / "beach.jpg").write_bytes(b"not Epith's")
+    assert back_up(elsewhere, tmp_path / "1.zip").lost_files == ["The model old", first.name]
+    assert zipfile.ZipFile(tmp_path / "1.zip").namelist() == [second.location, "epith.db"]
+    assert (run("import", image_file).exit_code, run("models", "import", model_file).exit_code) == (0, 0)
+    assert run("backup", tmp_path / "2.zip").exit_code == 0
+
+
+def test_a_restore_names_what_is_damaged_in_the_backup_and_replaces_what_is_damaged_here(elsewhere, tmp_path):
+    with zipfile.ZipFile(RELEASED / "0001.zip") as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as archive:
+        cut, left_over, _ = whole.namelist()
+        for name in whole.namelist():
+            archive.writestr(name, whole.read(name)[: -9 if name == cut else None])
+        archive.close()
+        damage(Path(whole.extract(left_over, elsewhere.home)))
+        assert len(restore(elsewhere, tmp_path / "cut.zip").lost_files) == 1
+        assert (elsewhere.home / left_over).read_bytes() == whole.read(left_over)
+    assert not (elsewhere.home / cut).exists()
+
+
+def test_a_database_with_a_zeroed_page_is_not_backed_up(elsewhere, tmp_path):
+    fill(elsewhere)
+    elsewhere.close()
+    with closing(sqlite3.connect(elsewhere.home / "epith.db")) as connection:
+        (page,) = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'grades'").fetchone()
+    with (elsewhere.home / "epith.db").open("rb+") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+    with pytest.raises(StorageError, match="damaged"):
+        back_up(elsewhere, tmp_path / "out" / "backup.zip")
+    assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize("command", ["backup b.zip", "export metrics m.csv", "export masks m", "models"])
+@pytest.mark.parametrize("files", [[], ["epith.db"]])
+def test_commands_that_only_read_make_no_workspace(command, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (home := tmp_path / "unmounted").mkdir()
+    for name in files:
+        (home / name).touch()
+    result = CliRunner().invoke(epith, command.split(), env={"EPITH_HOME": str(home)})
+    assert "compact" in result.output if command == "models" else isinstance(result.exception, MissingError)
+    assert list(tmp_path.iterdir()) == [home]
+    assert [(file.name, file.stat().st_size) for file in home.iterdir()] == [(name, 0) for name in files]
+
+
+def test_of_two_backups_to_one_name_the_later_fails(elsewhere, tmp_path):
+    add_picture(elsewhere)
+    with pytest.raises(InputError, match="already exists"):
+        back_up(elsewhere, tmp_path / "out" / "a.zip", lambda _: back_up(elsewhere, tmp_path / "out" / "a.zip"))
+    assert [zipfile.is_zipfile(file) for file in (tmp_path / "out").iterdir()] == [True]
+
+
+STOPPED_AT = """
+import os, signal, sys
+from epith_core.cli import main
+from epith_core.workspace import backup
+setattr(backup, sys.argv.pop(1), lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+main()
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_a_request_to_stop_leaves_no_file_behind(tmp_path):
+    home, out = tmp_path / "home", tmp_path / "out"
+    for arguments in ["replace_rows", "restore", RELEASED / "0001.zip"], ["_publish", "backup", out / "a.zip"]:
+        environment = os.environ | {"EPITH_HOME": str(home)}
+        assert subprocess.run([sys.executable, "-c", STOPPED_AT, *arguments], env=environment).returncode == 143
+    assert [*home.glob("originals/*"), *home.glob("scratch/*"), *out.iterdir()] == []

@@ -7,6 +7,7 @@ import torch
 
 from epith_core.errors import Cancelled, InputError
 from epith_core.inference.device import best_device
+from epith_core.networks.card import image_mark
 from epith_core.networks.colour import network_input
 from epith_core.networks.model_file import load_model, save_model
 from epith_core.networks.shipped import SHIPPED_MODELS
@@ -46,12 +47,12 @@ def test_every_kind_of_recipe_trains_the_network_that_its_card_names(sample_of, 
 
 def test_fine_tuning_inherits_what_the_parent_saw_and_leaves_the_parent_alone(sample_of):
     parent = load_model(SHIPPED_MODELS["compact"])
-    parent = replace(parent, card=replace(parent.card, trained_cases=("old",), trained_images=("00",)))
+    parent = replace(parent, card=replace(parent.card, image_marks=("00",)))
     before = parent.network.head.weight.clone()
     recipe = replace(fine_tune_recipe(parent.card, 1), crop_px=32, batch_size=2)
     samples = [sample_of(case="new", content_hash="11", truth_version=5)]
     network, card = train_model("mine", Run(samples, recipe, Budget(steps=2), [sample_of(1, case="held")]), parent)
-    assert (card.parent, card.trained_cases, card.trained_images) == ("compact", ("new", "old"), ("00", "11"))
+    assert (card.parent, card.image_marks) == ("compact", ("00", image_mark("11")))
     assert card.truth_versions == (5,)
     assert torch.equal(parent.network.head.weight, before)
     assert 0 < (network.head.weight - before).abs().max() < 0.02

@@ -5,18 +5,17 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from epith_core.scale import COARSEST_MICRONS_PER_PIXEL, FINEST_MICRONS_PER_PIXEL
+from epith_core.errors import EpithError, InputError
 from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Job
 from epith_core.ui.context import reviewer, workspace
 from epith_core.ui.server.links import route_url
-from epith_core.ui.widgets.text import counted
+from epith_core.ui.widgets.numbers import number_box
+from epith_core.ui.widgets.text import counted, show_error
 from epith_core.workspace.exporting.exporter import LACKED
 from epith_core.workspace.exporting.job import queue_export
 from epith_core.workspace.exporting.request import (
     CROP_FORMATS,
-    LARGEST_TILE_PX,
-    SMALLEST_TILE_PX,
     SOURCES,
     ExportRequest,
     Format,
@@ -58,18 +57,11 @@ def masks_form(seen: Workspace, wanted: ImageFilter, wanted_count: int) -> None:
             format_func=(CROP_SOURCE_NAMES if chosen in CROP_FORMATS else SOURCE_NAMES).__getitem__,
             key=f"export_source_{SOURCES[chosen][0]}_{len(SOURCES[chosen])}_{chosen in CROP_FORMATS}",
         )
-        model = microns = None
-        if source != Source.TRUTH:
-            names = [entry.name for entry in list_models(workspace())]
-            model = st.selectbox("Model", names, names.index(current_model(workspace()).name))
-        if chosen in (Format.NNUNET, *CROP_FORMATS):
-            bounds = FINEST_MICRONS_PER_PIXEL, COARSEST_MICRONS_PER_PIXEL
-            microns = st.number_input("µm per pixel", *bounds, None, 0.25, "%g", placeholder="As most of the images")
-        request = ExportRequest(chosen, source, wanted, model, microns)
-        if chosen == Format.TILES:
-            side = st.number_input("A tile's side, in pixels", SMALLEST_TILE_PX, LARGEST_TILE_PX, request.tile_px, 32)
-            percent = st.slider("Least epithelium", 5, 100, round(100 * request.least_epithelium_share), 5, "%d%%")
-            request = replace(request, tile_px=side, least_epithelium_share=percent / 100)
+        try:
+            request = _request(chosen, source, wanted)
+        except EpithError as error:
+            show_error(error)
+            return
     count = count_for(seen, request)
     images = counted(count, "image")
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -78,6 +70,24 @@ def masks_form(seen: Workspace, wanted: ImageFilter, wanted_count: int) -> None:
             queue_export(seen, request, f"{FORMATS[chosen][0]} of {images}{whose}")
         if wanted_count > count:
             st.caption(f"Left out for having no {LACKED[source]}: {counted(wanted_count - count, 'image')}.")
+
+
+def _request(chosen: Format, source: Source, wanted: ImageFilter) -> ExportRequest:
+    """Ask what else this format needs. Every field is drawn before any is checked."""
+    model = microns = None
+    if source != Source.TRUTH:
+        names, current = [entry.name for entry in list_models(workspace())], current_model(workspace()).name
+        model = st.selectbox("Model", names, names.index(current), key=f"export_model_{current}")
+    if chosen in (Format.NNUNET, *CROP_FORMATS):
+        microns = number_box("µm per pixel", "export_microns", step=0.25, placeholder="As most of the images")
+    usual = ExportRequest(chosen, source, wanted, model)
+    if chosen == Format.TILES:
+        side = number_box("A tile's side, in pixels", "export_tile_px", usual.tile_px, 32.0)
+        percent = st.slider("Least epithelium", 5, 100, round(100 * usual.least_epithelium_share), 5, "%d%%")
+        if side is None or side % 1:
+            raise InputError("A tile's side must be a whole number of pixels.")
+        usual = replace(usual, tile_px=int(side), least_epithelium_share=percent / 100)
+    return replace(usual, microns_per_pixel=microns)
 
 
 def download_link(job: Job) -> None:

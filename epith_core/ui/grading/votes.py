@@ -13,11 +13,10 @@ from epith_core.store.tables import Image
 from epith_core.ui.context import workspace
 from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.widgets.text import counted, plain
-from epith_core.workspace.grading.grader import last_training
+from epith_core.workspace.grading.grader import last_training, was_trained_on
 from epith_core.workspace.grading.measuring import Outlined
 from epith_core.workspace.grading.pieces import PieceGrades
 from epith_core.workspace.review.judgements import GradePiece
-from epith_core.workspace.training.splits import case_key
 
 
 def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None:
@@ -50,7 +49,7 @@ def shown_suggestion(image: Image, pieces: Sequence[Piece]) -> Suggestion | None
         notes.append(f":orange[Too unlike its training to vote: {counted(suggestion.unfamiliar_pieces, 'piece')}.]")
     if unseen := [grade for grade in training.validation.scale if grade not in training.grader.grades]:
         notes.append(f"It has never seen {' or '.join(unseen)}.")
-    if case_key(image.case, image.content_hash) in training.cases:
+    if was_trained_on(workspace(), training, image):
         notes.append("It was trained on this case.")
     st.markdown(
         f"Suggested: **{suggestion.grade}**{' (the worst piece)' * image.is_slide}  \n:small[{' '.join(notes)}]"

@@ -7,6 +7,7 @@ import streamlit as st
 from epith_core.errors import EpithError
 from epith_core.ui.context import workspace
 from epith_core.ui.images.chosen import confirm, existing, show_names
+from epith_core.ui.images.delete_dialog import delete_dialog
 from epith_core.ui.images.scale_dialog import scale_dialog
 from epith_core.ui.widgets.dialogs import lasting_dialog
 from epith_core.ui.widgets.text import counted, plain, show_error
@@ -22,7 +23,7 @@ def action_bar(ids: Sequence[int]) -> None:
     for label, icon, dialog in (
         ("Set case", ":material/folder_shared:", _case_dialog),
         ("Set scale", ":material/straighten:", scale_dialog),
-        ("Delete", ":material/delete:", _delete_dialog),
+        ("Delete", ":material/delete:", delete_dialog),
     ):
         if st.button(label, icon=icon, disabled=not ids):
             dialog(ids)
@@ -58,16 +59,3 @@ def _relink_dialog(image_id: int) -> None:
                 show_error(error)
             else:
                 st.rerun()
-
-
-@lasting_dialog("Delete")
-def _delete_dialog(ids: Sequence[int]) -> None:
-    show_names(ids)
-    st.warning("Their outlines, versions, grades and metrics are deleted too. This cannot be undone.")
-    with st.container(horizontal=True):
-        if st.button(f"Delete {counted(len(ids), 'image')}", type="primary"):
-            for image_id in existing(ids):
-                library.delete_image(workspace(), image_id)
-            confirm(f"Deleted {counted(len(ids), 'image')}.")
-        if st.button("Keep"):
-            st.rerun()

@@ -6,8 +6,6 @@ import streamlit as st
 
 from epith_core.errors import EpithError
 from epith_core.scale import (
-    COARSEST_MICRONS_PER_PIXEL,
-    FINEST_MICRONS_PER_PIXEL,
     MAGNIFICATIONS,
     Scale,
     ScaleOrigin,
@@ -18,6 +16,7 @@ from epith_core.ui.context import workspace
 from epith_core.ui.images.chosen import confirm, show_names
 from epith_core.ui.widgets.dialogs import lasting_dialog
 from epith_core.ui.widgets.lines import LINES_SHOWN
+from epith_core.ui.widgets.numbers import number_box
 from epith_core.ui.widgets.text import counted, plain, show_error
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.library import get_image
@@ -67,26 +66,25 @@ def _explained(scale: Scale) -> str:
 
 def _choices(ids: Sequence[int], save: SaveScale, effect_of_magnification: str) -> None:
     if magnification := st.pills("Magnification", MAGNIFICATIONS, format_func="×{:g}".format):
-        _apply(ids, save, Scale(magnification=magnification))
+        _apply(ids, save, magnification=magnification)
     st.caption(effect_of_magnification)
     with st.form("microns", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        microns = st.number_input(
-            "Microns per pixel",
-            FINEST_MICRONS_PER_PIXEL,
-            COARSEST_MICRONS_PER_PIXEL,
-            None,
-            format="%g",
-            help="If you know it. Lengths and areas are then given in µm.",
-        )
-        if st.form_submit_button(f"Set for {counted(len(ids), 'image')}", type="primary") and microns:
-            _apply(ids, save, Scale(microns))
+        effect = "If you know it. Lengths and areas are then given in µm."
+        microns = number_box("Microns per pixel", "scale-microns", step=0.05, help=effect)
+        is_set = st.form_submit_button(f"Set for {counted(len(ids), 'image')}", type="primary")
+    if is_set and microns is None:
+        st.error("Type the microns per pixel first.")
+    elif is_set:
+        _apply(ids, save, microns=microns)
     if st.button("Go back to the file's own scale, or else the estimate", type="tertiary", icon=":material/undo:"):
-        _apply(ids, correct_scale, Scale())
+        _apply(ids, correct_scale)
 
 
-def _apply(ids: Sequence[int], save: SaveScale, scale: Scale) -> None:
+def _apply(
+    ids: Sequence[int], save: SaveScale, microns: float | None = None, magnification: float | None = None
+) -> None:
     try:
-        save(workspace(), ids, scale)
+        save(workspace(), ids, Scale(microns, magnification))
     except EpithError as error:
         show_error(error)
     else:

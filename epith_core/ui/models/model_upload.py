@@ -5,11 +5,12 @@ import streamlit as st
 from epith_core.errors import EpithError
 from epith_core.masks.files.names import safe_stem
 from epith_core.ui.context import workspace
+from epith_core.ui.widgets.dialogs import lasting_dialog
 from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.models import import_model
 
 
-@st.dialog("Import a model")
+@lasting_dialog("Import a model")
 def import_dialog() -> None:
     upload = st.file_uploader("A model file that Epith exported")
     if upload is None:

@@ -4,14 +4,15 @@ import streamlit as st
 
 from epith_core.networks.shipped import PURPOSES
 from epith_core.ui.context import workspace
-from epith_core.workspace.models import find_model
+from epith_core.workspace.models import current_model, find_model
 from epith_core.workspace.predictions.model_speeds import queue_timing, seconds_per_cm2
 
 
 def shipped_models_table() -> None:
+    in_use = current_model(workspace()).name
     rows = [
         {
-            "Comes with Epith": f"**{name}**",
+            "Comes with Epith": f"**{name}**" + " (in use)" * (name == in_use),
             "What it is for": purpose,
             "Time here for 1 cm² of tissue": _duration(seconds_per_cm2(workspace(), find_model(workspace(), name))),
         }

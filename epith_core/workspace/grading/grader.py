@@ -1,16 +1,18 @@
 """The workspace's one grader: training it on the lab's grades, and reading it back."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from epith_core.errors import InputError
 from epith_core.grading.classifier import Example, fit
 from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece, Segment
-from epith_core.grading.storage import Training, training_from_file, training_to_bytes
+from epith_core.grading.storage import Training, training_from_file, training_to_bytes, with_marks_for_names
 from epith_core.grading.validation import cross_validate, on_one_scale
 from epith_core.progress import Report, unreported
 from epith_core.store.tables import Image, now
+from epith_core.workspace.case_marks import case_marker
 from epith_core.workspace.grading.batch import MeasuringBatch
 from epith_core.workspace.grading.pieces import PieceGrades, piece_grades
 from epith_core.workspace.home import Workspace
@@ -22,7 +24,21 @@ MEASURING_SHARE = 0.95
 
 
 def last_training(workspace: Workspace) -> Training | None:
+    with suppress(KeyError, TypeError, ValueError):  # Reading it says that it is damaged.
+        _mark_cases(workspace)
     return training_from_file(_path(workspace)) if _path(workspace).exists() else None
+
+
+def was_trained_on(workspace: Workspace, training: Training, image: Image) -> bool:
+    return case_marker(workspace)(case_key(image.case, image.content_hash)) in training.cases
+
+
+def strip_grader_case_names(workspace: Workspace) -> None:
+    """A grader too damaged to be read is removed, as it may hold names."""
+    try:
+        _mark_cases(workspace)
+    except (KeyError, TypeError, ValueError):
+        _path(workspace).unlink()
 
 
 def graded_images(workspace: Workspace) -> list[Image]:
@@ -62,7 +78,7 @@ def train_grader(workspace: Workspace, report: Report = unreported) -> tuple[Tra
         trained_at=now(),
         validation=validation,
         grader=fit(examples, tiers) if validation.clearly_beats_guessing else None,
-        cases=frozenset(example.case for example in examples),
+        cases=frozenset(map(case_marker(workspace), {example.case for example in examples})),
         notices=tuple(f"{text}: {count:,}." for text, count in counts.items() if count),
     )
     workspace.save_file(_path(workspace), training_to_bytes(training))
@@ -81,6 +97,13 @@ def graded_segments(
     holds_for_all = not image.is_slide or grades.whole == Grade.NORMAL or len(pieces) == 1
     if rest and holds_for_all and grades.whole and grades.whole != Grade.UNGRADABLE:
         yield grades.whole, rest
+
+
+def _mark_cases(workspace: Workspace) -> None:
+    if _path(workspace).exists():
+        stored = _path(workspace).read_bytes()
+        if (marked := with_marks_for_names(stored, case_marker(workspace))) != stored:
+            workspace.save_file(_path(workspace), marked)
 
 
 def _path(workspace: Workspace) -> Path:

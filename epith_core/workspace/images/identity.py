@@ -3,9 +3,11 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from epith_core.errors import EpithError
 from epith_core.images.reader import companion_files, several_scenes
 from epith_core.images.refusals import refusing
 from epith_core.images.scenes import Scene, largest
@@ -45,7 +47,7 @@ def identify(path: Path, name: str | None = None) -> list[ImageFile]:
     if not scenes:
         return [ImageFile(name, paths, file_hash, stamp)]
     main = largest(scenes)
-    hashes = {main: file_hash} | {scene: _scene_hash(file_hash, scene) for scene in scenes if scene != main}
+    hashes = {main: file_hash} | {scene: _scene_hash(file_hash, scene.number) for scene in scenes if scene != main}
     return [
         ImageFile(scene_name(name, scene), paths, image_hash, stamp, scene, tuple(hashes.values()))
         for scene, image_hash in hashes.items()
@@ -56,6 +58,14 @@ def hash_of(files: Sequence[Path]) -> str:
     """A lone file's SHA-256, or one over all the files of a slide, whichever of them was named."""
     digests = sorted(map(content_hash, files))
     return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def has_content(path: Path, image_hash: str, scene_number: int | None) -> bool:
+    """Whether a file, with its companions, is whole the one that has this image."""
+    with suppress(EpithError), refusing(path.name):
+        file_hash = hash_of((path, *companion_files(path)))
+        return image_hash in (file_hash, _scene_hash(file_hash, scene_number))
+    return False
 
 
 def stamp_of(path: Path) -> str:
@@ -74,5 +84,5 @@ def file_name_of_scene(name: str) -> str:
     return _SCENE_IN_NAME.sub("", stem) + name[len(stem) :]
 
 
-def _scene_hash(file_hash: str, scene: Scene) -> str:
-    return hashlib.sha256(f"{file_hash} scene {scene.number}".encode()).hexdigest()
+def _scene_hash(file_hash: str, scene_number: int | None) -> str:
+    return hashlib.sha256(f"{file_hash} scene {scene_number}".encode()).hexdigest()

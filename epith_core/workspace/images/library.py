@@ -106,7 +106,8 @@ def add_image(
                 session.flush()
                 _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
         except BaseException:
-            originals.remove_files(workspace, file.content_hash)
+            if not _with_hash(workspace, file.content_hash):  # A signal may have come just after the commit.
+                originals.remove_files(workspace, file.content_hash)
             raise
     return image
 
@@ -118,6 +119,7 @@ def move_to_file(
     with _lock(workspace, image.content_hash):
         get_image(workspace, image.id)
         location = _take_in(workspace, file, in_place, progress)
+        originals.cache_file(workspace, image.content_hash, "jpg").unlink(missing_ok=True)
         with workspace.database.write() as session:
             stored = queries.get_image(session, image.id)
             stored.location, stored.in_place, stored.file_bytes = location, in_place, file.paths[0].stat().st_size
@@ -191,12 +193,24 @@ def relink(workspace: Workspace, image_id: int, path: Path) -> None:
 
 
 def delete_image(workspace: Workspace, image_id: int) -> None:
-    """Delete an image with its predictions, drafts, versions, grades and scores."""
+    """Delete an image's rows and files. For users, `deletion.delete_images` clears its other traces too."""
     content_hash = get_image(workspace, image_id).content_hash
-    with _lock(workspace, content_hash):
+    delete_rows(workspace, [image_id])
+    remove_unlisted_files(workspace, content_hash)
+
+
+def delete_rows(workspace: Workspace, ids: Sequence[int]) -> None:
+    """An image's predictions, drafts, versions, grades and scores go with it."""
+    for image_id in ids:
         with workspace.database.write() as session:
             session.execute(delete(Image).filter_by(id=image_id))
-        originals.remove_files(workspace, content_hash)
+
+
+def remove_unlisted_files(workspace: Workspace, content_hash: str) -> None:
+    """Remove a deleted image's files, unless it has been imported again."""
+    with _lock(workspace, content_hash):
+        if not _with_hash(workspace, content_hash):
+            originals.remove_files(workspace, content_hash)
 
 
 def _lock(workspace: Workspace, content_hash: str) -> FileLock:

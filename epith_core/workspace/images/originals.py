@@ -1,15 +1,16 @@
 """The image files: kept by content hash or registered in place, and opened for reading."""
 
+import filecmp
 import math
 import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 from epith_core.atomic import rename_durably
-from epith_core.errors import MissingError
+from epith_core.errors import MissingError, StorageError
 from epith_core.images.reader import IMAGE_SUFFIXES, open_image
 from epith_core.images.source import ImageSource
 from epith_core.images.viewing import viewing_copy
@@ -18,9 +19,11 @@ from epith_core.progress import Progress
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.grids import mask_grid
-from epith_core.workspace.images.identity import ImageFile
+from epith_core.workspace.images.identity import ImageFile, has_content
 from epith_core.workspace.images.in_place import is_unchanged
+from epith_core.workspace.images.shared_sources import close_deleted, shared_source
 
+SECONDS_TO_CLOSE = 3
 _CHECKED_AT_A_GLANCE_BYTES = 32 * 1024**2
 
 
@@ -45,7 +48,7 @@ def _copy(source: Path, target: Path, kept_copies: Iterable[Path]) -> None:
     """The scenes of one file share its bytes, where the disk can link files."""
     for kept in kept_copies:
         with suppress(OSError):
-            if kept.stat().st_size == source.stat().st_size:
+            if filecmp.cmp(kept, source, shallow=False):
                 target.hardlink_to(kept)
                 return
     shutil.copyfile(source, target)
@@ -70,6 +73,13 @@ def is_available(workspace: Workspace, image: Image, *, at_a_glance: bool = Fals
     return not image.in_place or is_unchanged(workspace, image, most_bytes_to_read=most)
 
 
+def is_intact(workspace: Workspace, image: Image) -> bool:
+    """As `is_available`, but it reads the whole of the workspace's own copy too."""
+    return is_available(workspace, image) and (
+        image.in_place or has_content(workspace.home / image.location, image.content_hash, image.scene)
+    )
+
+
 def replaced_file_notices(workspace: Workspace, images: Iterable[Image]) -> list[str]:
     """For exports that need no pixels, and so would not notice."""
     return [
@@ -82,7 +92,8 @@ def replaced_file_notices(workspace: Workspace, images: Iterable[Image]) -> list
 
 def open_source(workspace: Workspace, image: Image) -> ImageSource:
     """The image's pixels. The source is shared between callers: do not close it."""
-    return _opened(*_readable_file(workspace, image), image.id)
+    path, name, scene = _readable_file(workspace, image)
+    return shared_source(workspace.home, image.id, path.stat().st_mtime_ns, path, name, scene)
 
 
 def open_own_source(workspace: Workspace, image: Image) -> ImageSource:
@@ -106,10 +117,17 @@ def exchange_grid(workspace: Workspace, image: Image) -> MaskGrid:
 
 def remove_files(workspace: Workspace, image_hash: str) -> None:
     """Remove an image's original and cached files. A file registered in place stays."""
-    _opened.cache_clear()
-    shutil.rmtree(workspace.home / "originals" / image_hash, ignore_errors=True)
-    for cached in workspace.folder("cache").glob(f"{image_hash}.*"):
-        cached.unlink()
+    close_deleted(workspace)
+    original, deadline = workspace.home / "originals" / image_hash, time.monotonic() + SECONDS_TO_CLOSE
+    while paths := [*original.parent.glob(original.name), *workspace.home.glob(f"cache/{image_hash}.*")]:
+        try:
+            for path in paths:
+                (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+        except OSError as error:
+            # On Windows, until the app's other processes have closed it.
+            if time.monotonic() > deadline:
+                raise StorageError(f"{path} could not be removed: {error.strerror or error}.") from error
+            time.sleep(0.1)
 
 
 def _original_file(workspace: Workspace, image: Image) -> Path:
@@ -129,8 +147,3 @@ def _readable_file(workspace: Workspace, image: Image) -> tuple[Path, str, int |
 
 def cache_file(workspace: Workspace, image_hash: str, kind: str) -> Path:
     return workspace.home / "cache" / f"{image_hash}.{kind}"
-
-
-@lru_cache(maxsize=4)
-def _opened(path: Path, name: str, scene: int | None, _image_id: int) -> ImageSource:
-    return open_image(path, name, scene)

@@ -11,7 +11,7 @@ from epith_core.workspace.exporting.manifest import Holds
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.identity import ImageFile, identify, stamp_of
 from epith_core.workspace.images.library import Candidate, all_images, inspect
-from epith_core.workspace.images.originals import is_available
+from epith_core.workspace.images.originals import is_intact
 from epith_core.workspace.importing.detail_changes import detail_changes, typed_scale, wanted_details, with_own_note
 from epith_core.workspace.importing.finding import MASK_KINDS, FileKind, Finder, Found
 from epith_core.workspace.importing.flat_colours import settled_by_content
@@ -103,7 +103,7 @@ class Planner:
             image.source_folder = "/".join(found.folders).encode(errors="replace").decode()
         each = ImagePlan(image, file, len(target.copies), found.in_place)
         each.changes.append(Change(image, Aspect.IMAGE, Verdict.ADDED if each.is_new else Verdict.UNCHANGED))
-        if not each.is_new and not is_available(self.workspace, image):
+        if not each.is_new and not is_intact(self.workspace, image):
             each.changes.append(Change(image, Aspect.FILE, Verdict.ADDED, new="found again"))
         elif not each.is_new and image.in_place and not found.in_place:
             each.changes.append(Change(image, Aspect.FILE, Verdict.ADDED, new="copied into the workspace"))

@@ -92,7 +92,7 @@ def cancel(workspace: Workspace, job_id: int) -> None:
 
 def retry(workspace: Workspace, job_id: int) -> None:
     """Queue a cancelled or failed job again."""
-    stopped = update(Job).where(Job.id == job_id, Job.state.in_((State.FAILED, State.CANCELLED)))
+    stopped = update(Job).where(Job.id == job_id, ~Job.dismissed, Job.state.in_((State.FAILED, State.CANCELLED)))
     with workspace.database.write() as session:
         session.execute(stopped.values(state=State.QUEUED, cancel_requested=False, fruitless_starts=0, message=""))
 

@@ -42,6 +42,11 @@ class RunningJob:
             while run_next(self._workspace, KINDS[self._row.kind].lane, urgent_only=True):
                 pass
 
+    def stop_if_cancelled(self) -> None:
+        """For just before a step that cannot be taken back. `report` hears of a cancellation a moment late."""
+        self._cancelled = self._is_cancel_requested()
+        self.report(self._share)
+
     def save_result(self) -> None:
         """Save `result` at once, so that a run after a crash is sure to see it."""
         self._save()
@@ -83,9 +88,14 @@ class RunningJob:
         while not finished.wait(HEARTBEAT_SECONDS):
             with suppress(StorageError):
                 self._save(**({"fruitless_starts": 0} if self._share > self._row.progress else {}))
+                self._cancelled = self._is_cancel_requested()
                 with self._workspace.database.read() as session:
-                    self._cancelled = bool(session.scalar(select(Job.cancel_requested).filter_by(id=self.id)))
                     self._urgent_waiting = not self._row.urgent and session.scalar(urgent) is not None
+
+    def _is_cancel_requested(self) -> bool:
+        """A job whose row has been deleted stops too."""
+        with self._workspace.database.read() as session:
+            return session.scalar(select(Job.cancel_requested).filter_by(id=self.id)) is not False
 
     def _save(self, **values: Any) -> None:
         values |= {

@@ -13,6 +13,7 @@ import psutil
 
 from epith_core.errors import EpithError, StorageError
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.shared_sources import close_deleted
 from epith_core.workspace.jobs import KINDS
 from epith_core.workspace.jobs.lanes import has_work, requeue_interrupted, run_next
 
@@ -34,6 +35,8 @@ def workers(workspace: Workspace) -> Iterator[None]:
     def supervise() -> None:
         resident_from = time.monotonic() + HEAD_START_SECONDS
         while not stopping.wait(SUPERVISE_SECONDS):
+            with suppress(StorageError):
+                close_deleted(workspace)
             for lane in {kind.lane for kind in KINDS.values()}:
                 if lane in processes and processes[lane].poll() is None:
                     continue
@@ -62,6 +65,7 @@ def serve_lane(workspace: Workspace, lane: str) -> None:
     with workspace.lock(f"worker-{lane}"):
         requeue_interrupted(workspace, lane)
         while run_next(workspace, lane) or lane in RESIDENT_LANES:
+            close_deleted(workspace)
             time.sleep(POLL_SECONDS)
 
 

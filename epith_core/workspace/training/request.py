@@ -13,6 +13,7 @@ from epith_core.workspace.models import ModelEntry, find_model
 from epith_core.workspace.training.splits import case_key, case_splits
 
 DEFAULT_MINUTES = 5.0
+MAX_SEED = 2**31
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class TrainingRequest:
     def __post_init__(self) -> None:
         if not 0 < self.minutes < math.inf:
             raise InputError(f"Training needs a number of minutes above zero, not {self.minutes:g}.")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"The seed must be from 0 to {MAX_SEED:,}, not {self.seed}.")
+        if not 0 <= (self.min_darkness or 0) <= 1:
+            raise InputError(f"The least darkness must be from 0 to 1, not {self.min_darkness:g}.")
         if self.recipe is not None and self.recipe not in RECIPES:
             raise InputError(f"There is no recipe named {self.recipe}. The recipes are: {', '.join(RECIPES)}.")
         if self.colour_spaces and self.recipe is None:

@@ -1,7 +1,7 @@
 """Train a model on the workspace, keep it, and predict the held-out cases with it and with its baseline."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,11 @@ from epith_core.training.curve import Budget
 from epith_core.training.loop import OnCurve, Run, train_model
 from epith_core.training.samples import Sample
 from epith_core.training.scoring import card_scores, confusion_on
+from epith_core.workspace.case_marks import case_marker
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import open_own_source
 from epith_core.workspace.images.scales import estimate_missing
-from epith_core.workspace.models import ModelEntry, find_model, import_model
+from epith_core.workspace.models import ModelEntry, case_marks_of, find_model, import_model
 from epith_core.workspace.predictions.outlining import predict_images
 from epith_core.workspace.report import trained_image_ids
 from epith_core.workspace.training.request import TrainingData, TrainingRequest
@@ -36,8 +37,12 @@ def retrain(
     data: TrainingData,
     report: Report,
     on_curve: OnCurve | None = None,
+    last_chance: Callable[[], None] = lambda: None,
 ) -> ModelEntry:
-    """The same request on the same data goes on from its last checkpoint. The current model stays current."""
+    """The same request on the same data goes on from its last checkpoint. The current model stays current.
+
+    `last_chance` may raise `Cancelled` just before the model is added.
+    """
     if not data.train:
         raise InputError("There is nothing to train on yet. Approve some outlines, or import images with masks.")
     parent, baseline = request.parent(workspace), find_model(workspace, request.baseline)
@@ -60,6 +65,9 @@ def retrain(
         lambda share: report(share * TRAINING_SHARE, "learning"),
         on_curve,
     )
+    marks = set(map(case_marker(workspace), {sample.case for sample in samples.values() if sample.case}))
+    inherited = case_marks_of(workspace, parent) if parent and not parent.is_shipped else set()
+    card = replace(card, case_marks=tuple(sorted(marks | inherited)), parent=parent.name if parent else None)
     seen = trained_image_ids(workspace, parent) if parent else set()
     unseen = [sample for image_id, sample in _samples(workspace, data.held_out).items() if image_id not in seen]
     with workspace.staging() as folder:
@@ -67,6 +75,7 @@ def retrain(
         save_model(network, card, path)
         scores = _scores(path, unseen, report)
         save_model(network, replace(card, description=_describe(card, data, parent), scores=scores), path)
+        last_chance()
         entry = import_model(workspace, path, compared_with=baseline.content_hash)
     checkpoint.unlink(missing_ok=True)
     return entry

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import Literal, cast
 
-from sqlalchemy import exists, select
+from sqlalchemy import delete, exists, select
 
 from epith_core.store.tables import CaseSplit, Image, Version
 from epith_core.workspace.home import Workspace
@@ -17,6 +17,14 @@ ROTA: tuple[Split, ...] = (*("train",) * 4, "test", *("train",) * 4, "validation
 def case_key(case: str | None, content_hash: str) -> str:
     """What identifies an image's case. An image with no case counts as a case of its own."""
     return f"case:{case}" if case else f"image:{content_hash}"
+
+
+def forget_cases_without_images(workspace: Workspace) -> None:
+    """Those that were deleted, and the former names of others."""
+    with workspace.database.write() as session:
+        keys = {case_key(*row) for row in session.execute(select(Image.case, Image.content_hash))}
+        for key in set(session.scalars(select(CaseSplit.case_key))) - keys:
+            session.execute(delete(CaseSplit).filter_by(case_key=key))
 
 
 def case_splits(workspace: Workspace, also: Iterable[Image] = ()) -> dict[int, Split]:

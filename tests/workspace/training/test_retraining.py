@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from epith_core.errors import InputError
+from epith_core.errors import Cancelled, ConflictError, InputError
 from epith_core.workspace import jobs
 from epith_core.workspace.jobs.lanes import run_next
-from epith_core.workspace.models import current_model, find_model, import_model, switch_model
+from epith_core.workspace.model_changes import delete_model, rename_model
+from epith_core.workspace.models import current_model, find_model, import_model, list_models, switch_model
 from epith_core.workspace.predictions.outlining import predict_image
 from epith_core.workspace.report import metrics_table
+from epith_core.workspace.training import retrain
 from epith_core.workspace.training.comparison import Comparison, compare
 from epith_core.workspace.training.job import queue_training
 from epith_core.workspace.training.request import TrainingRequest, training_data
@@ -37,7 +39,7 @@ def test_a_case_is_in_one_split_and_keeps_it_as_the_workspace_grows(workspace):
 def test_a_training_job_keeps_a_model_compares_it_and_does_not_switch(workspace, tmp_path):
     images = add_cases(workspace, range(15))
     job = queue_training(workspace, TrainingRequest("ours", "compact", minutes=0.03))
-    with pytest.raises(InputError, match="already a model named ours"):
+    with pytest.raises(InputError, match="ours is being trained"):
         queue_training(workspace, TrainingRequest("ours", "compact"))
     run_next(workspace, "train")
     finished = jobs.get_job(workspace, job.id)
@@ -59,6 +61,40 @@ def test_a_training_job_keeps_a_model_compares_it_and_does_not_switch(workspace,
     switch_model(workspace, "ours")
     assert current_model(workspace) == ours
     assert import_model(workspace, ours.path) == ours
+    assert b"case 1" not in ours.path.read_bytes()
+
+    rename_model(workspace, "ours", "study")
+    assert current_model(workspace).name == "study"
+    assert set(metrics_table(workspace).model.dropna()) == {"study", "compact"}
+    with pytest.raises(ConflictError, match="in use"):
+        delete_model(workspace, "study")
+    switch_model(workspace, "compact")
+    delete_model(workspace, "study")
+    assert not ours.path.exists()
+
+
+@pytest.mark.parametrize(("step", "state"), [("card_scores", "cancelled"), ("predict_images", "done")])
+def test_a_cancelled_training_says_truly_whether_it_added_a_model(workspace, monkeypatch, step, state):
+    add_cases(workspace, range(5))
+    job, real = queue_training(workspace, TrainingRequest("ours", "compact", minutes=0.001)), getattr(retrain, step)
+
+    def cancel_first(*arguments):
+        jobs.cancel(workspace, job.id)
+        if step == "predict_images":
+            raise Cancelled
+        return real(*arguments)
+
+    monkeypatch.setattr(retrain, step, cancel_first)
+    run_next(workspace, "train")
+    assert jobs.get_job(workspace, job.id).state == state
+    assert (list_models(workspace)[-1].name == "ours") == (state == "done")
+
+
+def test_a_cancelled_training_gives_up_its_name(workspace):
+    add_cases(workspace, [0])
+    jobs.cancel(workspace, queue_training(workspace, TrainingRequest("ours", "compact")).id)
+    again = queue_training(workspace, TrainingRequest("ours", "compact", minutes=1))
+    assert [job.id for job in jobs.open_jobs(workspace)] == [again.id]
 
 
 def test_training_on_nothing_fails_with_a_reason(workspace):
