@@ -4,6 +4,7 @@ Under a blinding, each SELECT begins with common table expressions that bear the
 them. Code that reads the tables needs to know nothing of blindness, and cannot forget it. Writes go to the real tables.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -12,13 +13,11 @@ from typing import Any, Self
 
 import msgspec
 from sqlalchemy import (
-    CTE,
     ColumnElement,
-    CompoundSelect,
     Connection,
+    Dialect,
     Engine,
     MetaData,
-    Select,
     String,
     case,
     event,
@@ -67,11 +66,10 @@ def blinded_engine(engine: Engine, blinding: Blinding) -> Engine:
     """It shares the connections of `engine`."""
     blinded = engine.execution_options(**{_LIFTED: False})
 
-    @event.listens_for(blinded, "before_execute", retval=True)
-    def stand_in(connection: Connection, statement: Any, many: Any, one: Any, _options: Any) -> tuple[Any, Any, Any]:
-        if isinstance(statement, Select | CompoundSelect) and not connection.get_execution_options()[_LIFTED]:
-            statement = statement.add_cte(*_stand_ins(blinding, connection.dialect.default_schema_name))
-        return statement, many, one
+    @event.listens_for(blinded, "before_cursor_execute", retval=True)
+    def stand_in(connection: Connection, _cursor: Any, sql: str, parameters: Any, *_rest: Any) -> tuple[str, Any]:
+        is_lifted = connection.get_execution_options()[_LIFTED]
+        return sql if is_lifted else _with_stand_ins(sql, blinding, connection.dialect), parameters
 
     return blinded
 
@@ -88,16 +86,27 @@ def lifted(session: Session) -> Iterator[None]:
         connection.execution_options(**{_LIFTED: before})
 
 
+@lru_cache(maxsize=4096)
+def _with_stand_ins(sql: str, blinding: Blinding, dialect: Dialect) -> str:
+    """Added as finished SQL, they cost nothing. As part of each statement, they would double the time of a stroke."""
+    start = re.match(r"(?P<own>WITH )|(?=[\s(]*SELECT\b)", sql)
+    words = set(re.findall(r"\w+", sql))
+    needed = [text for name, text in _stand_ins(blinding, dialect).items() if name in words]
+    return f"WITH {', '.join(needed)}{',' * bool(start['own'])} {sql[start.end() :]}" if start and needed else sql
+
+
 @lru_cache(maxsize=64)
-def _stand_ins(blinding: Blinding, schema: str | None) -> tuple[CTE, ...]:
-    tables = _real_tables(schema)
-    stand_ins = []
+def _stand_ins(blinding: Blinding, dialect: Dialect) -> dict[str, str]:
+    """By the name of the table that each stands in for. SQLAlchemy quotes the reader's name."""
+    tables = _real_tables(dialect.default_schema_name)
+    stand_ins = {}
     for name, table in tables.items():
         visible, replaced = _visible_rows(table, blinding), _replaced_columns(table, tables, blinding)
         if visible or replaced:
             columns = [replaced[each.name].label(each.name) if each.name in replaced else each for each in table.c]
-            stand_ins.append(select(*columns).where(*visible).cte(name))
-    return tuple(stand_ins)
+            query = select(*columns).where(*visible).compile(dialect=dialect, compile_kwargs={"literal_binds": True})
+            stand_ins[name] = f"{name} AS ({query})"
+    return stand_ins
 
 
 @lru_cache

@@ -91,8 +91,8 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def trained_image_ids(workspace: Workspace, model: ModelEntry) -> set[int]:
-    """The images that the model learned from, and the other images of their cases."""
-    with workspace.database.read() as session:
+    """The images that the model learned from, and the other images of their cases, even where cases are hidden."""
+    with workspace.unblinded.database.read() as session:
         images = session.connection().execute(select(Image.id, Image.content_hash, Image.case)).all()
     files, marks = set(model.card.image_marks), set(model.card.case_marks)
     learned = {image_id for image_id, content_hash, _ in images if image_mark(content_hash) in files}

@@ -26,6 +26,10 @@ class Study:
     def is_led_by(self, reader: str) -> bool:
         return not self.independent or reader in self.leads
 
+    def blinding_of(self, reader: str) -> Blinding | None:
+        conditions = self.hides_model, self.hides_names, self.shuffles
+        return None if self.is_led_by(reader) else Blinding(reader, True, *conditions, is_imposed=True)
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -69,10 +73,7 @@ def has_several_readers(workspace: Workspace) -> bool:
 
 def seen_by(workspace: Workspace, reader: str) -> Workspace:
     """All that this reader may see. Every screen and route starts from it."""
-    study = current_study(workspace)
-    if study.is_led_by(reader):
-        return workspace.unblinded
-    return workspace.blinded(Blinding(reader, True, study.hides_model, study.hides_names, study.shuffles, True))
+    return workspace.blinded(current_study(workspace).blinding_of(reader))
 
 
 def as_chosen_by(allowed: Workspace, reader: str) -> Workspace:
@@ -82,12 +83,13 @@ def as_chosen_by(allowed: Workspace, reader: str) -> Workspace:
 
 def reviewed_by(workspace: Workspace, reader: str, *, consensus: bool, hides_prediction: bool) -> Workspace:
     """What she has before her on Review: even a lead makes her own reading apart from the others'."""
-    seen = seen_by(workspace, reader)
+    study = current_study(workspace)
+    seen = workspace.blinded(study.blinding_of(reader))
     if consensus:
         if seen.is_blind:
             raise InputError("Only a lead of this study can see or settle the other readings.")
         return seen
-    if not seen.is_blind and current_study(workspace).independent:
+    if study.independent and not seen.is_blind:
         seen = workspace.blinded(Blinding(reader))
     return _without_model(seen, reader) if hides_prediction else seen
 

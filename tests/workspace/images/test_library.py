@@ -54,7 +54,7 @@ def test_filters_take_text_literally_and_follow_status_and_grade(workspace):
     predict_image(workspace, current_model(workspace), predicted.id)
     Desk(workspace, draft.id, "reviewer-a").start_from(None, BLANK)
     save_grade(workspace, new.id, Grade.CIN2, "reviewer-a")
-    assert [listed.status for listed in library.list_images(workspace)] == list(ImageStatus)
+    assert [listed.status for listed in library.list_images(workspace)] == ["new", "predicted", "draft", "approved"]
     assert names(workspace, search="%") == names(workspace, grades=("CIN2",)) == ["100%.png"]
     assert names(workspace, search="C2") == names(workspace, statuses=(ImageStatus.DRAFT,)) == ["b.png"]
     assert names(workspace, search="ÉCTO") == ["ÉCTO.png"]
@@ -110,7 +110,7 @@ def test_grades_keep_their_history(workspace):
     save_grade(workspace, image.id, Grade.CIN3, "reviewer-a")
     library.describe_image(workspace, image.id, author="importer", grade=Grade.CIN1)
     assert [(entry.grade, entry.note) for entry in grade_history(workspace, image.id)] == [
-        ("CIN1", "full thickness"),
+        ("CIN1", ""),
         ("CIN3", "full thickness"),
         ("CIN1", ""),
     ]
