@@ -7,6 +7,7 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.readers.agreement_view import SCALE_NAMES, grade_table, model_section, pairs_table
 from epith_core.ui.readers.disputes_view import disputes_section
+from epith_core.ui.widgets.outstanding import predict_button
 from epith_core.workspace.agreement.comparison import Comparison
 from epith_core.workspace.agreement.figures import Figures
 from epith_core.workspace.exporting.agreement_csv import agreement_csv
@@ -42,4 +43,5 @@ with left:
     grade_table(figures.pairs)
 with right:
     model_section(figures)
+    predict_button()
 disputes_section(comparison)

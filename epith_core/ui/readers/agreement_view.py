@@ -77,7 +77,9 @@ def _answer(figures: Figures) -> str:
     model, difference = figures.model, figures.model.difference
     if difference.value is None:
         return "No image can tell, as none has a Dice that does not flatter the model."
-    if difference.low is None or difference.high is None or difference.low <= 0 <= difference.high:
+    if difference.low is None or difference.high is None:
+        verdict = "One case is too few to tell."
+    elif difference.low <= 0 <= difference.high:
         verdict = "These images show no clear difference."
     else:
         verdict = "**No**, it is further from the readers." if difference.high < 0 else "**Yes**, it is even closer."

@@ -21,7 +21,7 @@ def disputes_section(comparison: Comparison) -> None:
     with st.container():
         if ranked.disputed.any() and ranked.outlines.max() > 1:
             _accepting(comparison, ranked)
-    job_panel("accept-agreed")
+    job_panel("accept-agreed", "predict")
     grades = {f"grade-{place}": comparison.grades[ranked.index, place] for place in range(len(comparison.readers))}
     state = np.select([ranked.disputed, ranked.has_consensus], ["Disputed", "Consensus"], "Not disputed")
     rows = ranked.assign(**{REVIEW_COLUMN: "Open"}, state=state, **grades).reset_index(drop=True)

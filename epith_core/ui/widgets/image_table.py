@@ -18,4 +18,4 @@ def review_column(key: str, image_ids: Sequence[int], *, consensus: bool = False
 
     if chosen := st.session_state.pop(f"{key}_chosen", None):
         open_review(chosen, consensus=consensus)
-    return st.column_config.ButtonColumn("", width=90, key=key, on_click=clicked)
+    return st.column_config.ButtonColumn("", width=90, pinned=True, key=key, on_click=clicked)

@@ -83,7 +83,7 @@ def _estimate(
         if len(distinct) < 2:
             return Estimate(value, images=len(terms))
         by_case = np.column_stack([np.bincount(place, column) for column in terms.T])
-        resampled = of_resamples(_times_drawn(len(distinct)) @ by_case.astype(np.float64))
+        resampled = of_resamples(_times_drawn(len(distinct)).astype(np.float64) @ by_case)
     low, high = np.percentile(resampled[np.isfinite(resampled)], [2.5, 97.5])
     return Estimate(value, float(low), float(high), len(terms))
 

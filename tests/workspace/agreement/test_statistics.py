@@ -10,7 +10,7 @@ VOTES = [
     [0, 0, 0, 0, 14], [0, 2, 6, 4, 2], [0, 0, 3, 5, 6], [0, 3, 9, 2, 0], [2, 2, 8, 1, 1],
     [7, 7, 0, 0, 0], [3, 2, 6, 3, 0], [2, 5, 3, 2, 2], [6, 5, 2, 1, 0], [0, 2, 2, 3, 7],
 ]  # fmt: skip
-# Two radiologists on 85 xeromammograms (Boyd et al. 1982), for which Altman's Practical Statistics gives 0.47.
+# Two radiologists on 85 xeromammograms: Altman, Practical Statistics for Medical Research, table 14.2.
 MAMMOGRAMS = [[21, 12, 0, 0], [4, 17, 1, 0], [3, 9, 15, 2], [0, 0, 0, 1]]
 
 
