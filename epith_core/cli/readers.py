@@ -24,8 +24,11 @@ def study(**given: bool | tuple[str, ...] | None) -> None:
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.readings.study import current_study, save_study
 
-    workspace = Workspace.open()
-    if changes := {name: value for name, value in given.items() if value not in (None, ())}:
+    changes = {name: value for name, value in given.items() if value not in (None, ())}
+    workspace = (
+        Workspace.open() if changes else click.get_current_context().with_resource(Workspace.existing_or_blank())
+    )
+    if changes:
         wanted = replace(current_study(workspace), **changes)  # type: ignore[arg-type]
         if not wanted.independent and any(changes.values()):
             raise click.UsageError("Leads, hiding and shuffling need --independently.")
@@ -52,7 +55,7 @@ def agreement(file: Path, replace: bool, wanted: "ImageFilter") -> None:
     from epith_core.workspace.exporting.output_file import own_output
     from epith_core.workspace.home import Workspace
 
-    workspace = Workspace.open()
+    workspace = Workspace.existing()
     with own_output(workspace, file, replace=replace), progress_bar("Comparing") as progress:
         figures = Figures.of(Comparison.of(workspace, wanted, progress))
         OutputFile(file.name, [agreement_csv(figures)]).save_in(file.parent)

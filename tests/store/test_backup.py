@@ -17,6 +17,7 @@ from epith_core.errors import InputError, MissingError, StorageError
 from epith_core.geometry import Box
 from epith_core.masks.mask import is_epithelium
 from epith_core.workspace.backup import back_up, restore
+from epith_core.workspace.deletion import delete_images
 from epith_core.workspace.home import TOKEN_FILE, Workspace
 from epith_core.workspace.images.library import add_image, delete_image, examine, image_ids
 from epith_core.workspace.models import import_model
@@ -267,3 +268,12 @@ def test_a_request_to_stop_leaves_no_file_behind(tmp_path):
         environment = os.environ | {"EPITH_HOME": str(home)}
         assert subprocess.run([sys.executable, "-c", STOPPED_AT, *arguments], env=environment).returncode == 143
     assert [*home.glob("originals/*"), *home.glob("scratch/*"), *out.iterdir()] == []
+
+
+def test_a_backup_after_a_deletion_lacks_the_case_on_either_database(workspace, elsewhere, tmp_path):
+    first, second = fill(workspace)
+    delete_images(workspace, [first.id])
+    back_up(workspace, tmp_path / "backup.zip")
+    restore(elsewhere, tmp_path / "backup.zip")
+    assert image_ids(elsewhere) == [second.id]
+    assert not all_rows(elsewhere.database)["case_splits"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from epith_core.errors import InputError
-from epith_core.ui.context import NOBODY, access, reviewer, vouched_name, whole_workspace
+from epith_core.ui.context import NOBODY, access, page_visitor, reviewer, vouched_name, whole_workspace
 from epith_core.ui.widgets.text import plain
 from epith_core.workspace.readings import people
 from epith_core.workspace.readings.study import current_study
@@ -14,7 +14,7 @@ STYLE = Path(__file__).with_name("name_box.css")
 BOX, KEEPER = "reviewer_field", "name-keeper"
 KEEPER_SCRIPT = """
 export default function ({ data, setStateValue }) {
-  const key = "epith-reviewer";
+  const { key } = data;
   if (data.name) sessionStorage.setItem(key, data.name);
   if (data.name && data.was_typed) localStorage.setItem(key, data.name);
   const kept = { tab: sessionStorage.getItem(key), browser: localStorage.getItem(key), at: Date.now() };
@@ -48,6 +48,8 @@ def name_box() -> None:
             # After a restart of the server, the box still has it.
             state.reviewer = _usable(shown)
         data = {"name": reviewer(), "was_typed": state.pop("name_typed", False), "asks": not (reviewer() or kept)}
+        # A name ends with its sign-in, or the next person at this browser would work under it.
+        data["key"] = "epith-reviewer" + (f":{visitor.key}" if (visitor := page_visitor()) else "")
         keeper = st.components.v2.component("epith_name_keeper", js=KEEPER_SCRIPT)
         keeper(key=KEEPER, data=data, on_kept_change=lambda: None)
 

@@ -18,8 +18,8 @@ from epith_core.workspace.jobs import ACTIVE, KINDS, State
 
 SECONDS_TO_STOP = 60
 SECONDS_FOR_AN_IMPORT = 10
-NAMING_ONLY_MODELS = ("predict", "train", "train-grader", "time-models", "check-scales")
-"""Their titles and parameters know images by id alone."""
+KNOWING_ONLY_IDS = ("predict", "train", "train-grader", "time-models", "check-scales", "accept-agreed")
+"""The kinds of job whose titles and parameters name no image."""
 
 
 def wait_for_imports(workspace: Workspace) -> None:
@@ -50,7 +50,7 @@ def clear_jobs(workspace: Workspace, traces: Traces) -> list[str]:
     with workspace.database.write() as session:
         session.execute(delete(Job).where(Job.dismissed))
         for job in session.scalars(select(Job)).all():
-            is_about_them = job.kind not in NAMING_ONLY_MODELS and traces.are_in([job.title, job.parameters])
+            is_about_them = job.kind not in KNOWING_ONLY_IDS and traces.are_in([job.title, job.parameters])
             if "download" in job.result:
                 notices.append("Exports that were waiting on the Export screen are removed too. Make them again.")
                 session.delete(job)
