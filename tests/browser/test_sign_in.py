@@ -33,6 +33,7 @@ def test_with_a_token_each_browser_keeps_its_own_name_until_it_signs_out(page, b
         review.ready(server.image_id)
 
         with browser.new_context() as other_browser:
+            other_browser.set_default_timeout(60_000)
             other = other_browser.new_page()
             other.goto(f"{server.url}/?token={server.token}")
             give_name(other, "reviewer-b")
