@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from epith_core.grading.classifier import Example
+from epith_core.grading.classifier import Example, Grader, fit
+from epith_core.grading.suggestions import suggest
 from epith_core.grading.validation import FOUR_TIERS, cross_validate
 from epith_core.grading.verdict import figures
 from epith_core.masks.files.classes import ClassRoles
@@ -25,7 +26,7 @@ from tests.grading.strips import random_strip
 DATA = Path(os.environ.get("EPITH_DATA", "../shared/data"))
 FIRST_SEED = 10_000
 """Tests use the seeds below."""
-STRIPS, RIDGED_STRIPS, SHUFFLES = 100, 40, 50
+STRIPS, RIDGED_STRIPS, MIXED_STRIPS, SHUFFLES = 100, 40, 60, 50
 
 
 def strips() -> None:
@@ -56,6 +57,27 @@ def strips() -> None:
         shuffled = [replace(each, grade=other.grade) for each, other in zip(examples, others, strict=True)]
         offered += cross_validate(shuffled, FOUR_TIERS).clearly_beats_guessing
     print(f"With shuffled grades, suggestions came on {offered} times in {SHUFFLES}")
+    mixed_strips(fit(examples, FOUR_TIERS))
+
+
+def mixed_strips(grader: Grader) -> None:
+    """Normal or CIN1, with a focus of CIN2 or CIN3 over 11% to 21% of the length. The grader saw none like them."""
+    segments, worst, by_vote = [], 0, 0
+    for seed in range(2 * FIRST_SEED, 2 * FIRST_SEED + MIXED_STRIPS):
+        chance = random.Random(seed)
+        start, grade = chance.uniform(-380, 200), chance.choice(FOUR_TIERS[2:])
+        shape = {"length": 820, "radius": chance.choice([np.inf, 900, -900]), "degrees": chance.choice([0, 180])}
+        focus = start, start + chance.uniform(90, 170), grade
+        strip = random_strip(seed, (900, 360), grade=FOUR_TIERS[seed % 2], foci=(focus,), **shape)
+        piece = strip.measured()[0]
+        suggestion, whole = suggest(grader, [piece], 1.0), Example.of("", grade, piece.counted, 1.0)
+        suggested = suggestion.by_segment if suggestion else {}
+        drawn = {each.number: strip.grade_at(strip.place(*each.point_at(0.5))[0]) for each in piece.counted}
+        segments += [suggested.get((piece.number, number)) == truth for number, truth in drawn.items()]
+        worst += suggestion is not None and suggestion.grade == grade
+        by_vote += grader.elected(grader.votes(whole.features), whole.lengths) == grade
+    print(f"{MIXED_STRIPS} mixed strips: {np.mean(segments):.1%} of {len(segments)} segments get their grade")
+    print(f"The focus's grade is suggested for {worst} strips, and wins a vote of all the segments in {by_vote}")
 
 
 def pictures() -> None:

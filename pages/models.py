@@ -7,6 +7,7 @@ from epith_core.ui.grading.grader_section import grader_section
 from epith_core.ui.models.model_upload import import_dialog
 from epith_core.ui.models.model_view import model_buttons, model_card, model_choice, model_comparison
 from epith_core.ui.models.shipped_models import shipped_models_table
+from epith_core.ui.models.squamous_toggle import squamous_toggle
 from epith_core.ui.models.training_curves import curves
 from epith_core.ui.models.training_form import training_form
 from epith_core.ui.widgets.job_panel import job_panel
@@ -21,6 +22,7 @@ if grades.open:
 
 with outlines:
     current, models = current_model(workspace()), list_models(workspace())
+    squamous_toggle()
     training_form(current)
     queue_first_timing(workspace())
     job_panel("train", "predict", "time-models", details=curves, refresh_seconds=2)

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 @click.option("--mask", required=True, metavar="MASK", type=click.Path(path_type=Path), help="A mask or outlines.")
 @mpp_option
 @click.option("--linings", is_flag=True, help="Measure single-layered linings too.")
+@click.option("--glands", is_flag=True, help="Measure epithelium that is labelled glandular too.")
 @class_options
-def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: ClassRoles) -> None:
+def measure(image: Path, mask: Path, mpp: float | None, linings: bool, glands: bool, roles: ClassRoles) -> None:
     """Print the thickness and nuclear measures of the epithelium as CSV, a row a segment. Nothing is stored.
 
     What is not measurable or left out is reported on standard error.
@@ -35,8 +36,8 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
 
     with progress_bar("Measuring") as report:
         pieces, scale = measure_file(image, mask, Scale(mpp), roles, report)
-    if linings:
-        pieces = [piece.with_linings() for piece in pieces]
+    options = {PieceStatus.LINING: (linings, " (see --linings)"), PieceStatus.GLANDULAR: (glands, " (see --glands)")}
+    pieces = [piece.including(*(status for status, (is_on, _) in options.items() if is_on)) for piece in pieces]
     table = [row for row in rows(image.name, pieces, scale.microns_per_pixel) if row["status"] == PieceStatus.MEASURED]
     write_rows(sys.stdout, [[*COLUMNS, *SCALE_COLUMNS], *([*row.values(), *scale_cells(scale)] for row in table)], "\n")
 
@@ -44,7 +45,8 @@ def measure(image: Path, mask: Path, mpp: float | None, linings: bool, roles: Cl
     for piece in pieces:
         place = f"Piece {piece.number}, at x={piece.anchor[0]} y={piece.anchor[1]}"
         if piece.status != PieceStatus.MEASURED:
-            notes.append(f"{place}: {piece.status}{' (see --linings)' * (piece.status == PieceStatus.LINING)}.")
+            hint = options[piece.status][1] if piece.status in options and piece.segments else ""
+            notes.append(f"{place}: {piece.status}{hint}.")
             continue
         missing = Counter(segment.status for segment in piece.segments if segment.status != PieceStatus.MEASURED)
         notes += [f"{place}, {count} of {len(piece.segments)} segments: {why}." for why, count in missing.items()]

@@ -43,6 +43,16 @@ def use(name: str) -> None:
     switch_model(Workspace.open(), name)
 
 
+@models.command()
+@click.argument("epithelium", type=click.Choice(["squamous", "all"]))
+def only(epithelium: str) -> None:
+    """Have the workspace's predictions outline squamous epithelium alone, or all."""
+    from epith_core.workspace.home import Workspace
+    from epith_core.workspace.predictions.squamous import set_squamous_only
+
+    set_squamous_only(Workspace.open(), epithelium == "squamous")
+
+
 @models.command("import")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def import_(file: Path) -> None:

@@ -62,6 +62,8 @@ class Chords:
 class Axis:
     points: PointArray
     """The axis from end to end."""
+    widths: Values
+    """The smoothed thickness at each of those points."""
     body: Chords
     """The axis without its rounded or slanted ends, where a chord does not measure the thickness."""
     open_ends: list[bool]
@@ -78,7 +80,7 @@ def find_axis(shape: PieceShape, rough: RoughAxis) -> Axis | None:
         sound = body[body.whole]
         if len(sound) < 4:
             return None
-        axis = Axis(points, body, open_ends)
+        axis = Axis(points, widths, body, open_ends)
         # Slanted chords are too long, and must not make the next round smooth away the bend that slanted them.
         widest = WIDEST_GROWTH * rough.widths[KDTree(rough.points).query(sound.axis)[1]]
         widths = running_median(np.minimum(sound.lengths, widest), CHORDS_PER_THICKNESS)

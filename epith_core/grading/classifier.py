@@ -1,4 +1,4 @@
-"""A linear classifier of segments, and the vote that makes a grade of them."""
+"""A linear classifier of segments, and the stretches or the vote that make grades of them."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
@@ -15,13 +15,15 @@ Matrix = NDArray[np.float64]
 FEATURE_COUNT = 1 + len(THIRDS) * len(fields(Third))
 WEIGHT_OF_AN_EXAMPLE = 3.0
 """One example's weight against the penalty on the coefficients. Its segments share that weight."""
+COST_OF_A_BORDER = 1.5
+"""The natural logarithm of the odds that segments must gain by a change of grade between two neighbours."""
 MOST_DEVIATIONS = 5.0
 MOST_SHARE_OUT_OF_RANGE = 0.1
 
 
 @dataclass(frozen=True)
 class Example:
-    """A graded picture, or a graded piece of a slide."""
+    """The segments of one image that have one grade."""
 
     case: str
     grade: Grade
@@ -52,13 +54,33 @@ class Grader:
         return np.asarray(is_beyond.mean(axis=1) <= MOST_SHARE_OUT_OF_RANGE)
 
     def votes(self, features: Matrix) -> list[Grade]:
-        scores = _standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts
-        return [self.grades[index] for index in scores.argmax(axis=1)]
+        return [self.grades[index] for index in self._scores(features).argmax(axis=1)]
+
+    def grades_along(self, features: Matrix, lengths: NDArray[np.float64]) -> list[Grade]:
+        """A grade for each segment of a strip: the likeliest sequence, if each change of grade has a cost.
+
+        So a clear focus stands, and a doubtful vote does not. A strip of one grade gets it by the vote of all.
+        """
+        scores, stays = self._scores(features), np.eye(len(self.grades))
+        totals, steps = scores[0], []
+        for score in scores[1:]:
+            reached = totals - COST_OF_A_BORDER * (1 - stays)
+            steps.append(reached.argmax(axis=1))
+            totals = reached.max(axis=1) + score
+        path = [int(totals.argmax())]
+        for came_from in reversed(steps):
+            path.append(int(came_from[path[-1]]))
+        if len(set(path)) == 1:
+            return [self.elected(self.votes(features), lengths)] * len(path)
+        return [self.grades[index] for index in reversed(path)]
 
     def elected(self, votes: Sequence[Grade], lengths: NDArray[np.float64]) -> Grade:
         """The grade voted for by the greatest length of epithelium; in a tie, the more severe."""
         totals = {grade: round(lengths[np.equal(votes, grade)].sum() / lengths.sum(), 6) for grade in self.grades}
         return max(reversed(self.grades), key=totals.__getitem__)
+
+    def _scores(self, features: Matrix) -> Matrix:
+        return _standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts
 
 
 def features_of(segments: Sequence[Segment], microns_per_pixel: float) -> Matrix:

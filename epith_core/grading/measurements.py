@@ -7,9 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from epith_core.grading.curves import PointArray
+from epith_core.grading.grades import Grade
+from epith_core.masks.labels import Label
 
 MEASURING_VERSION = 1
 """Raise it when a measurement changes: cached ones are then made again, and graders must be trained again."""
+PIECES_VERSION = 2
+"""Raise it when other pieces or segments are found. Cached ones are made again, and graders stay."""
 THIRDS = ("lower", "middle", "upper")
 BANDS = 12
 
@@ -20,6 +24,7 @@ class PieceStatus(StrEnum):
     MEASURED = "measured"
     EXCLUDED = "excluded by the reviewer"
     LINING = "left out: single-layered lining"
+    GLANDULAR = "left out: glandular"
     ISLAND = "not measurable: island"
     RING = "not measurable: ring"
     TANGENTIAL = "not measurable: tangential cut or branch"
@@ -63,12 +68,16 @@ class Segment:
     status: PieceStatus
     base: PointArray
     surface: PointArray
+    axis: PointArray
+    """Where each chord crosses the piece's smoothed axis."""
     length_px: float
     chords_px: tuple[float, ...] = ()
     """The mean, least and greatest thickness."""
     thirds: tuple[Third, ...] = ()
     nuclei_per_px2: tuple[float, ...] = ()
     """The density of nuclei in each of `BANDS` bands, from the base to the surface."""
+    label: Label | None = None
+    """The one that covers most of it."""
 
     @property
     def outline(self) -> PointArray:
@@ -93,7 +102,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Piece:
-    """A connected area of epithelium. One that is not measurable has no axis and no segments."""
+    """A connected area of epithelium, or an arm of a branching one. If it is not measurable, it has no segments."""
 
     number: int
     status: PieceStatus
@@ -103,6 +112,8 @@ class Piece:
     axis: PointArray
     segments: tuple[Segment, ...] = ()
     basal_evidence: BasalEvidence | None = None
+    grade: Grade | None = None
+    """The worst of its labels."""
 
     @property
     def counted(self) -> list[Segment]:
@@ -112,8 +123,9 @@ class Piece:
     def status_of(self, segment: Segment) -> PieceStatus:
         return segment.status if self.status == PieceStatus.MEASURED else self.status
 
-    def with_linings(self) -> "Piece":
-        kept = {PieceStatus.LINING: PieceStatus.MEASURED}
+    def including(self, *left_out: PieceStatus) -> "Piece":
+        """The piece as measured, where it was left out for one of those reasons."""
+        kept = dict.fromkeys(left_out if self.segments else (), PieceStatus.MEASURED)
         segments = tuple(replace(each, status=kept.get(each.status, each.status)) for each in self.segments)
         return replace(self, status=kept.get(self.status, self.status), segments=segments)
 

@@ -3,8 +3,9 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -12,10 +13,12 @@ import numpy as np
 
 from epith_core.geometry import Box
 from epith_core.grading.axis import Axis, Chords, find_axis
+from epith_core.grading.branches import Branch, branches_of, trunk_of
 from epith_core.grading.curves import distances_along, interpolated
+from epith_core.grading.grades import worst
 from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, Segment
-from epith_core.grading.piece_shape import PieceShape
-from epith_core.grading.polarity import is_lining, side_by_nuclei, side_by_stroma, without_linings
+from epith_core.grading.piece_shape import RING_HOLE_LENGTH, PieceShape
+from epith_core.grading.polarity import is_buried, is_lining, side_by_nuclei, side_by_stroma, without_linings
 from epith_core.grading.segment_features import Specimen, examined
 from epith_core.grading.skeleton import rough_axis
 from epith_core.grading.stains import Stains
@@ -23,7 +26,9 @@ from epith_core.grading.surroundings import Surroundings
 from epith_core.images.source import ImageSource
 from epith_core.masks.chunkwise import combine
 from epith_core.masks.components import objects
-from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED
+from epith_core.masks.labelled import is_glandular
+from epith_core.masks.labels import LABEL_BY_CODE
+from epith_core.masks.mask import EPITHELIUM, LABEL, UNKNOWN, label_codes
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, unreported
 from epith_core.scale import is_slide
@@ -38,7 +43,8 @@ LEAST_ELONGATION, LEAST_ELONGATION_ON_STROMA = (2.8, 2.6, 1.0), (1.6, 1.0, 0.4)
 MOST_UNEVENNESS, LEAST_AREA_IN_CHORDS, LEAST_ELONGATION_IF_IRREGULAR = 0.8, 0.7, 6.0
 HOLLOW_SHARE, LEAST_ELONGATION_IF_HOLLOW = 0.1, 4.0
 """A piece with that much in holes is a gland or a tangential cut, unless it is a long strip that holds one."""
-RING_HOLE_LENGTH = 0.6
+LEAST_ELONGATION_OF_AN_ARM, LEAST_ELONGATION_IF_BURIED, WIDEST_JOINT = 2.0, 4.5, 2.5
+"""An arm is joined by its end. What dives from a surface into the stroma is a ridge or a follicle, unless very long."""
 LARGEST_ISLAND_UM2 = 250_000.0
 SHORTEST_ON_A_SLIDE_UM = 200.0
 """Shorter pieces are left out: among a slide's hundreds of crumbs, one would always get the worst grade."""
@@ -51,30 +57,47 @@ NO_POINTS = np.zeros((0, 2))
 def measure(
     image: ImageSource, mask: Raster, mask_downsample: int, microns_per_pixel: float, progress: Progress = unreported
 ) -> list[Piece]:
-    """The pieces of the mask's known epithelium, the largest first. `microns_per_pixel` may be an assumed scale."""
-    epithelium = combine(lambda flags: flags & (EPITHELIUM | UNKNOWN) == EPITHELIUM, mask)
-    # An outline drawn on an unreviewed slide is an edge all the same, unless epithelium goes on beyond it.
-    unseen = combine(lambda flags: (flags & IGNORED > 0) | (~flags & (EPITHELIUM | UNREVIEWED) == 0), mask)
-    found = objects(epithelium)
+    """The pieces of the mask's known epithelium, the largest first, each followed by its arms.
+
+    Glandular epithelium makes pieces of its own, which come last. `microns_per_pixel` may be an assumed scale.
+    """
+    known = combine(lambda flags: (flags & (EPITHELIUM | LABEL)) * (flags & UNKNOWN == 0), mask)
+    glands = combine(is_glandular, known)
     least_area = max(SMALLEST_PIECE_CELLS, SMALLEST_PIECE_UM2 / (microns_per_pixel * mask_downsample) ** 2)
-    order = [index for index in np.argsort(-found.areas_px, kind="stable") if found.areas_px[index] >= least_area]
-    if not order:
+    wanted = []
+    for kept in (combine(lambda flags, gland: flags & EPITHELIUM ^ gland, known, glands), glands):
+        # An outline is an edge wherever it is drawn, unless epithelium goes on beyond it.
+        found, unseen = objects(kept), combine(lambda flags, own: flags & EPITHELIUM ^ own, mask, kept)
+        order = np.argsort(-found.areas_px, kind="stable")
+        wanted += [(found, index, unseen, kept is glands) for index in order if found.areas_px[index] >= least_area]
+    if not wanted:
         return []
-    specimen = Specimen(image, Stains.of(image), epithelium, mask_downsample, microns_per_pixel)
-    shares = found.areas_px[order].cumsum() / found.areas_px[order].sum()
-    pieces = []
+    specimen = Specimen(image, Stains.of(image), known, mask_downsample, microns_per_pixel)
+    areas = np.cumsum([found.areas_px[index] for found, index, *_ in wanted])
+    pieces: list[Piece] = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-        for number, index in enumerate(order, 1):
+        for (found, index, unseen, is_gland), area in zip(wanted, areas, strict=True):
             shape = PieceShape.cut_out(found.one(index), found.box(index), unseen, mask_downsample)
-            pieces.append(_piece(number, specimen, shape, found.box(index), threads))
-            progress(float(shares[number - 1]))
+            for piece in _pieces(specimen, shape, found.box(index), threads):
+                status = PieceStatus.GLANDULAR if is_gland else piece.status
+                pieces.append(replace(piece, number=len(pieces) + 1, status=status))
+            progress(float(area / areas[-1]))
     return pieces
 
 
-def _piece(number: int, specimen: Specimen, shape: PieceShape, bounds: Box, threads: Executor) -> Piece:
-    bare = Piece(number, _why_no_axis(shape, specimen.microns_per_pixel), shape.anchor, shape.outline, NO_POINTS)
+@dataclass(frozen=True)
+class _Course:
+    """An axis through a piece, or through one of its arms."""
+
+    shape: PieceShape
+    axis: Axis
+    left_is_basal: bool | None
+
+
+def _pieces(specimen: Specimen, shape: PieceShape, bounds: Box, threads: Executor) -> Iterator[Piece]:
     if shape.longest_hole_share > RING_HOLE_LENGTH:
-        return replace(bare, status=PieceStatus.RING)
+        yield _bare(specimen, shape, PieceStatus.RING)
+        return
     surroundings = Surroundings.of(
         specimen.image,
         specimen.stains,
@@ -83,25 +106,67 @@ def _piece(number: int, specimen: Specimen, shape: PieceShape, bounds: Box, thre
         bounds,
         specimen.microns_per_pixel,
     )
-    rough = rough_axis(shape, surroundings)
-    axis = find_axis(shape, rough) if rough else None
     shortest_px = SHORTEST_ON_A_SLIDE_UM / specimen.microns_per_pixel if is_slide(specimen.image.size) else 0
+    course = _course(shape, surroundings, shortest_px)
+    if course is None:
+        yield _bare(specimen, shape, _why_no_axis(shape, specimen.microns_per_pixel))
+        return
+    trunk, *arms = _parted(course, surroundings, shortest_px)
+    if _is_strip(trunk.axis, trunk.shape, on_stroma=trunk.left_is_basal is not None):
+        yield _measured(specimen, trunk, threads)
+    else:
+        yield _bare(specimen, trunk.shape, _why_no_axis(shape, specimen.microns_per_pixel))
+    yield from (_measured(specimen, arm, threads) for arm in arms)
+
+
+def _bare(specimen: Specimen, shape: PieceShape, status: PieceStatus) -> Piece:
+    flags = specimen.epithelium.read(shape.box, shape.downsample // specimen.mask_downsample)
+    codes = np.flatnonzero(np.bincount(label_codes(flags[shape.inside > 0])))
+    grade = worst(LABEL_BY_CODE[code] for code in codes)
+    return Piece(0, status, shape.anchor, shape.outline, NO_POINTS, grade=grade)
+
+
+def _course(shape: PieceShape, surroundings: Surroundings, shortest_px: float) -> _Course | None:
+    rough = rough_axis(shape, surroundings.is_beside_glass)
+    axis = find_axis(shape, rough) if rough else None
     if axis is None or distances_along(axis.points)[-1] < shortest_px:
-        return bare
-    left_is_basal = side_by_stroma(axis.body, surroundings)
-    if not _is_strip(axis, shape, on_stroma=left_is_basal is not None):
-        return bare
-    segments = tuple(threads.map(partial(examined, specimen), _cut(axis.body, specimen)))
+        return None
+    return _Course(shape, axis, side_by_stroma(axis.body, surroundings))
+
+
+def _parted(course: _Course, surroundings: Surroundings, shortest_px: float) -> list[_Course]:
+    """The course without its arms, and then those, and theirs."""
+    arms = []
+    for branch in branches_of(course.shape, course.axis):
+        arm = _course(branch.shape, surroundings, shortest_px)
+        if arm and _is_arm(
+            arm.axis, branch, is_buried(arm.axis.body, surroundings) and course.left_is_basal is not None
+        ):
+            arms.append(arm)
+    trunk = replace(course, shape=trunk_of(course.shape, [arm.shape for arm in arms]))
+    return [trunk, *(part for arm in arms for part in _parted(arm, surroundings, shortest_px))]
+
+
+def _is_arm(axis: Axis, branch: Branch, dives: bool) -> bool:
+    typical, thick = np.percentile(axis.body.lengths[axis.body.whole], [50, 85])
+    least = LEAST_ELONGATION_IF_BURIED if dives else LEAST_ELONGATION_OF_AN_ARM
+    return bool(distances_along(axis.points)[-1] >= least * thick and branch.joint_px <= WIDEST_JOINT * typical)
+
+
+def _measured(specimen: Specimen, course: _Course, threads: Executor) -> Piece:
+    segments = tuple(threads.map(partial(examined, specimen), _cut(course.axis.body, specimen)))
     measured = [segment for segment in segments if segment.status == PieceStatus.MEASURED]
     if not measured:
-        return replace(bare, status=Counter(segment.status for segment in segments).most_common(1)[0][0])
-    evidence = BasalEvidence.STROMA
+        return _bare(specimen, course.shape, Counter(segment.status for segment in segments).most_common(1)[0][0])
+    left_is_basal, evidence = course.left_is_basal, BasalEvidence.STROMA
     if left_is_basal is None:
         left_is_basal, evidence = side_by_nuclei(measured)
     status = PieceStatus.LINING if is_lining(measured, specimen.microns_per_pixel) else PieceStatus.MEASURED
     if status == PieceStatus.MEASURED:
         segments = without_linings(segments, specimen.microns_per_pixel)
-    piece = replace(bare, status=status, axis=axis.points, segments=segments, basal_evidence=evidence)
+    piece = replace(
+        _bare(specimen, course.shape, status), axis=course.axis.points, segments=segments, basal_evidence=evidence
+    )
     return piece if left_is_basal else piece.flipped()
 
 
@@ -145,7 +210,7 @@ def _cut(body: Chords, specimen: Specimen) -> list[Segment]:
         base, surface = interpolated(body.left, along, at), interpolated(body.right, along, at)
         cut_off, branching = (np.interp(at, along, flags) > 0 for flags in (body.cut_off, body.branching))
         lengths = np.hypot(*(surface - base).T)[~cut_off & ~branching]
-        segment = Segment(number, PieceStatus.MEASURED, base, surface, stop - start)
+        segment = Segment(number, PieceStatus.MEASURED, base, surface, interpolated(body.axis, along, at), stop - start)
         if len(lengths) < LEAST_WHOLE_CHORDS * len(at) or _chords_cross(segment):
             segments.append(replace(segment, status=PieceStatus.CUT_OFF if cut_off.any() else PieceStatus.TANGENTIAL))
         else:

@@ -24,15 +24,21 @@ WIDEST_ROW_UM = 6.5
 
 def side_by_stroma(chords: Chords, surroundings: Surroundings) -> bool | None:
     """Whether the left side is the one that rests on tissue; None if the two sides look alike."""
-    chords = chords[chords.whole]
-    leftwards = (chords.left - chords.right) / np.maximum(chords.lengths, 1e-9)[:, None]
-    left, right = (
-        surroundings.tissue_beyond(chords.left, leftwards),
-        surroundings.tissue_beyond(chords.right, -leftwards),
-    )
+    left, right = _tissue_beside(chords, surroundings)
     if left is None or right is None or abs(left - right) < CLEAR_DIFFERENCE or max(left, right) < LEAST_STROMA:
         return None
     return left > right
+
+
+def is_buried(chords: Chords, surroundings: Surroundings) -> bool:
+    """Whether it has tissue on both sides, as a rete ridge or a follicle has."""
+    return all(share is None or share >= LEAST_STROMA for share in _tissue_beside(chords, surroundings))
+
+
+def _tissue_beside(chords: Chords, surroundings: Surroundings) -> tuple[float | None, float | None]:
+    chords = chords[chords.whole]
+    leftwards = (chords.left - chords.right) / np.maximum(chords.lengths, 1e-9)[:, None]
+    return surroundings.tissue_beyond(chords.left, leftwards), surroundings.tissue_beyond(chords.right, -leftwards)
 
 
 def side_by_nuclei(segments: Sequence[Segment]) -> tuple[bool, BasalEvidence]:

@@ -15,6 +15,8 @@ from epith_core.grading.measurements import BANDS, THIRDS, PieceStatus, Segment,
 from epith_core.grading.nuclei import WIDEST_CLUMP_UM, find_nuclei
 from epith_core.grading.stains import Map, Stains
 from epith_core.images.source import ImageSource
+from epith_core.masks.labels import LABEL_BY_CODE
+from epith_core.masks.mask import is_epithelium, label_codes
 from epith_core.masks.raster import Bytes2D, Raster
 
 COARSEST_UM = 1.1
@@ -31,7 +33,7 @@ SUBPIXEL_BITS = 4
 
 @dataclass(frozen=True)
 class Specimen:
-    """An image with its epithelium, as 0 and 1."""
+    """An image with its known epithelium. The raster has the labels, and is 0 elsewhere."""
 
     image: ImageSource
     stains: Stains
@@ -41,9 +43,7 @@ class Specimen:
 
 
 def examined(specimen: Specimen, segment: Segment) -> Segment:
-    """The segment with its measures. One that is riddled with papillae or lumina was cut along the base."""
-    if segment.status != PieceStatus.MEASURED:
-        return segment
+    """The segment with its label and measures. One that is riddled with papillae or lumina was cut along the base."""
     bounds = Box.covering(*segment.outline.min(axis=0), *segment.outline.max(axis=0))
     bounds = bounds.grow(math.ceil(WIDEST_CLUMP_UM / specimen.microns_per_pixel)).intersect(specimen.image.size.box)
     wanted = max(int(COARSEST_UM / specimen.microns_per_pixel), math.sqrt(bounds.size.area / MOST_PIXELS))
@@ -53,9 +53,13 @@ def examined(specimen: Specimen, segment: Segment) -> Segment:
 
     bands = _bands(segment, box, downsample)
     enclosed = np.count_nonzero(bands)
-    epithelium = specimen.epithelium.read(box, step)
+    flags = specimen.epithelium.read(box, step)
+    epithelium = is_epithelium(flags)
     bands *= epithelium
     within = bands > 0
+    segment = replace(segment, label=LABEL_BY_CODE[np.bincount(label_codes(flags[within]), minlength=1).argmax()])
+    if segment.status != PieceStatus.MEASURED:
+        return segment
     if np.count_nonzero(within) <= LEAST_EPITHELIUM_SHARE * enclosed:
         return replace(segment, status=PieceStatus.TANGENTIAL, chords_px=())
     haematoxylin, eosin, density = specimen.stains.separate(specimen.image.read(box, downsample))

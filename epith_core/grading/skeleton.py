@@ -1,6 +1,7 @@
 """A first, rough axis: the main path through a piece's skeleton, without the spurs at its ends."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -12,14 +13,11 @@ from skimage.morphology import skeletonize
 
 from epith_core.grading.curves import Flags, PointArray, Values, distances_along
 from epith_core.grading.piece_shape import INSIDE, UNSEEN, PieceShape
-from epith_core.grading.surroundings import Surroundings
 from epith_core.masks.raster import Bytes2D
 
 CELLS_ACROSS = 24
 MOST_CELLS = 1_000_000
-SURFACE_WEIGHT = 8.0
-"""How much more a stretch beside glass counts: the axis is to follow the surface, and not dive into a ridge."""
-KERATIN_UM = 40.0
+FAVOURED_WEIGHT = 8.0
 SPUR_LENGTH = 5.0
 """A spur is at most this many times as long as the radius that it loses."""
 
@@ -32,7 +30,8 @@ class RoughAxis:
     widths: Values
 
 
-def rough_axis(shape: PieceShape, surroundings: Surroundings) -> RoughAxis | None:
+def rough_axis(shape: PieceShape, is_favoured: Callable[[PointArray, Values], Flags]) -> RoughAxis | None:
+    """`is_favoured` is given the skeleton's points with their radii, and says which the axis should rather follow."""
     step = _step(shape.cells)
     inside = _reduced(shape.cells[1:-1, 1:-1] == INSIDE, step)
     # Carried on past the image's edge, a strip keeps its skeleton from forking into the corners there.
@@ -46,8 +45,7 @@ def rough_axis(shape: PieceShape, surroundings: Surroundings) -> RoughAxis | Non
     points = corner + (np.column_stack([columns, rows]) - margin + 0.5) * cell_px
     radii = _depths(carried)[rows, columns] * cell_px
     seen = np.pad(inside, margin)[rows, columns] > 0
-    beside_glass = surroundings.distance_to_glass(points) < 1.2 * radii + KERATIN_UM / surroundings.microns_per_pixel
-    weights = radii**0.25 * np.where(seen, 1 + SURFACE_WEIGHT * beside_glass, 0.5)
+    weights = radii**0.25 * np.where(seen, 1 + FAVOURED_WEIGHT * is_favoured(points, radii), 0.5)
     path = _heaviest_path(rows, columns, weights)
     kept = np.flatnonzero(seen[path])
     if len(kept) < 2:

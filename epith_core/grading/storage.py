@@ -14,6 +14,7 @@ from epith_core.grading.classifier import FEATURE_COUNT, Grader
 from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import MEASURING_VERSION, BasalEvidence, Piece, PieceStatus, Segment, Third
 from epith_core.grading.validation import Validation
+from epith_core.masks.labels import Label
 
 GRADER_FORMAT = 1
 
@@ -71,18 +72,30 @@ def _to_bytes(fields: object) -> bytes:
     return json.dumps(fields, default=np.ndarray.tolist).encode()
 
 
-def _piece(number: int, status: str, anchor: Any, outline: Any, axis: Any, segments: Any, basal_evidence: Any) -> Piece:
-    parts = tuple(_segment(**fields) for fields in segments)
-    evidence = basal_evidence and BasalEvidence(basal_evidence)
+def _piece(number: int, status: str, anchor: Any, outline: Any, axis: Any, segments: Any, **named: Any) -> Piece:
     return Piece(
-        number, PieceStatus(status), tuple(anchor), np.array(outline), np.reshape(axis, (-1, 2)), parts, evidence
+        *(number, PieceStatus(status), tuple(anchor), np.array(outline), np.reshape(axis, (-1, 2))),
+        segments=tuple(_segment(**fields) for fields in segments),
+        basal_evidence=named["basal_evidence"] and BasalEvidence(named["basal_evidence"]),
+        grade=named["grade"] and Grade(named["grade"]),
     )
 
 
-def _segment(number: int, status: str, base: Any, surface: Any, length_px: float, **measures: Any) -> Segment:
+def _segment(
+    number: int, status: str, base: Any, surface: Any, axis: Any, length_px: float, label: str | None, **measures: Any
+) -> Segment:
     measures["thirds"] = [Third(**fields) for fields in measures["thirds"]]
     numbers = {name: tuple(values) for name, values in measures.items()}
-    return Segment(number, PieceStatus(status), np.array(base), np.array(surface), length_px, **numbers)
+    return Segment(
+        number,
+        PieceStatus(status),
+        np.array(base),
+        np.array(surface),
+        np.array(axis),
+        length_px,
+        **numbers,
+        label=Label(label) if label else None,
+    )
 
 
 def _validation(scale: Any, confusion: Any, cases: Any, cases_won: int, cases_lost: int) -> Validation:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box
-from epith_core.grading.curves import PointArray, Values
+from epith_core.grading.curves import Flags, PointArray, Values
 from epith_core.grading.stains import Map, Stains
 from epith_core.images.source import ImageSource
 from epith_core.masks.raster import Raster
@@ -17,6 +17,7 @@ from epith_core.masks.raster import Raster
 CELL_UM = 4.0
 MOST_CELLS = 1_000_000
 REACH_UM = 160.0
+KERATIN_UM = 40.0
 WIDEST_CLEFT_UM = 28.0
 """Narrower gaps, as between collagen fibres, are not the glass above a surface."""
 
@@ -36,7 +37,7 @@ class Surroundings:
     def of(
         cls, image: ImageSource, stains: Stains, mask: Raster, mask_downsample: int, bounds: Box, microns: float
     ) -> Self:
-        """`bounds` is in the grid of `mask`, which is 0 and 1; `microns` is per image pixel."""
+        """`bounds` is in the grid of `mask`, which is 0 off the epithelium; `microns` is per image pixel."""
         cell_um = microns * mask_downsample
         bounds = bounds.grow(math.ceil(REACH_UM / cell_um)).intersect(mask.size.box)
         octaves = max(round(math.log2(CELL_UM / cell_um)), math.ceil(math.log2(bounds.size.area / MOST_CELLS) / 2), 0)
@@ -49,8 +50,9 @@ class Surroundings:
         tissue[epithelium] = np.nan
         return cls(np.pad(tissue, 1, constant_values=np.nan), np.pad(distances, 1, "edge"), box, downsample, microns)
 
-    def distance_to_glass(self, points: PointArray) -> Values:
-        return self._at(self.glass_distances, points)
+    def is_beside_glass(self, points: PointArray, radii: Values) -> Flags:
+        """An axis that keeps to such points follows the surface, and does not dive into a ridge."""
+        return self._at(self.glass_distances, points) < 1.2 * radii + KERATIN_UM / self.microns_per_pixel
 
     def tissue_beyond(self, edge: PointArray, outwards: PointArray) -> float | None:
         """The share of tissue in the band outside an edge; None if none of that band is in view."""

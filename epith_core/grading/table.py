@@ -21,6 +21,7 @@ COLUMNS = (
     *_PLACE,
     *(f"{length}_{unit}" for unit in ("um", "px") for length in _LENGTHS),
     *(f"{third}_{measure}" for third in THIRDS for measure in _BY_THIRD),
+    "label",
 )
 
 
@@ -33,7 +34,9 @@ def rows(image_name: str, pieces: Sequence[Piece], microns_per_pixel: float | No
         for segment in piece.segments:
             status = piece.status_of(segment)
             numbers = _numbers(piece, segment, scale) if status == PieceStatus.MEASURED else []
-            yield _row(image_name, piece.number, segment.number, status, *segment.point_at(0.5), *numbers)
+            yield _row(image_name, piece.number, segment.number, status, *segment.point_at(0.5), *numbers) | {
+                "label": segment.label
+            }
 
 
 def _row(*cells: Cell) -> dict[str, Cell]:

@@ -121,7 +121,7 @@ def cross_validate(examples: Sequence[Example], scale: tuple[Grade, ...]) -> Val
         held_out = set(cases[fold::FOLDS])
         grader = fit([example for example in examples if example.case not in held_out], scale)
         for example in (example for example in examples if example.case in held_out):
-            suggested = grader.elected(grader.votes(example.features), example.lengths)
+            suggested = max(grader.grades_along(example.features, example.lengths), key=scale.index)
             confusion[scale.index(example.grade), scale.index(suggested)] += 1
             leads[example.case] += (suggested == example.grade) - (commonest == example.grade)
     counts = tuple(len({example.case for example in examples if example.grade == grade}) for grade in scale)

@@ -9,6 +9,7 @@ import numpy as np
 from epith_core.geometry import Box, Size
 from epith_core.masks.chunkwise import combine, keys_near
 from epith_core.masks.components import holes, objects
+from epith_core.masks.kinds import KindMap
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import ChunkKey, Raster
 from epith_core.masks.settings import OutlineSettings
@@ -24,8 +25,9 @@ def outline_mask(
     mask_downsample: int,
     microns_per_image_pixel: float,
     settings: OutlineSettings,
+    kinds: KindMap | None = None,
 ) -> Raster:
-    """The predicted mask, 0 and 1, on the grid of `mask_downsample` image pixels."""
+    """The predicted mask on the grid of `mask_downsample` image pixels: 0 and 1, or labelled with its `kinds`."""
     microns_per_pixel = microns_per_image_pixel * mask_downsample
     mask = _threshold(probability, mask_size, mask_downsample, math.ceil(settings.threshold * 255))
     if settings.min_object_um2:
@@ -42,7 +44,7 @@ def outline_mask(
         from epith_core.masks.bezier import smooth  # It loads shapely.
 
         mask = smooth(mask, BEZIER_SPACING_UM / microns_per_pixel)
-    return mask
+    return kinds.labelled(mask, mask_downsample) if kinds else mask
 
 
 def dilate(mask: Raster, radius_px: float) -> Raster:

@@ -5,8 +5,10 @@ epithelium has a label. A patch is a `Raster` of the same size whose pixels each
 """
 
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 
 from epith_core.geometry import Size
@@ -105,18 +107,28 @@ def apply_patch(mask: Raster, patch: Raster) -> dict[ChunkKey, bytes | None]:
 
 def count_flags(mask: Raster, flags: int, equal_to: int) -> int:
     """Count the pixels for which `pixel & flags` is `equal_to`."""
-    stored = sum(np.count_nonzero(mask.chunk(key) & flags == equal_to) for key in mask.chunks)
-    absent = mask.size.area - sum(mask.chunk_box(key).size.area for key in mask.chunks)
-    return int(stored) + (absent if mask.fill & flags == equal_to else 0)
+    return int(pixel_counts(mask)[np.arange(256) & flags == equal_to].sum())
+
+
+def pixel_counts(mask: Raster) -> NDArray[np.int64]:
+    """How many pixels have each value. Only chunks that were not seen before are unpacked, so a stroke costs little."""
+    counts = np.zeros(256, np.int64)
+    for packed, times in Counter(mask.chunks.values()).items():
+        counts += times * _counts_in(packed)
+    counts[mask.fill] += mask.size.area - counts.sum()
+    return counts
+
+
+@lru_cache(maxsize=8192)
+def _counts_in(packed: bytes) -> NDArray[np.int64]:
+    pixels = np.frombuffer(zstandard.decompress(packed), np.uint8)
+    starts = np.append(0, np.flatnonzero(pixels[1:] != pixels[:-1]) + 1)
+    return np.bincount(pixels[starts], np.diff(starts, append=len(pixels)), 256).astype(np.int64)
 
 
 def label_areas(mask: Raster) -> dict[Label | None, int]:
     """The mask pixels of known epithelium with each label that it has. None stands for epithelium without one."""
-    chunks = Counter((packed, mask.chunk_box(key).size) for key, packed in mask.chunks.items())  # Many are alike.
-    counts = np.zeros(256, np.int64)
-    for (packed, size), times in chunks.items():
-        counts += times * np.bincount(Raster(size, chunks={(0, 0): packed}).chunk((0, 0)).ravel(), minlength=256)
-    counts[mask.fill] += mask.size.area - counts.sum()
+    counts = pixel_counts(mask)
     known = {label: label_bits(label) | EPITHELIUM for label in LABEL_BY_CODE}
     areas = {label: int(counts[pixel] + counts[pixel | PAINTED]) for label, pixel in known.items()}
     return {label: area for label, area in areas.items() if area}

@@ -5,7 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from epith_core.masks.chunkwise import combine
-from epith_core.masks.mask import EPITHELIUM, IGNORED, LABEL, UNKNOWN, UNREVIEWED, is_epithelium, is_known
+from epith_core.masks.labelled import labels_drawn
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import (
+    EPITHELIUM,
+    IGNORED,
+    LABEL,
+    UNKNOWN,
+    UNREVIEWED,
+    is_epithelium,
+    is_known,
+    label_codes,
+    pixel_counts,
+)
 from epith_core.masks.metrics import Confusion, confusion
 from epith_core.masks.raster import Bytes2D, Raster
 
@@ -37,3 +49,20 @@ def _commonest(labels: Bytes2D) -> Bytes2D:
 def overlap(first: Raster, second: Raster) -> Confusion:
     """The first against the second, over the pixels that both know."""
     return confusion(first, combine(lambda one, other: other | one & np.uint8(UNKNOWN), first, second))
+
+
+def overlap_by_grade(first: Raster, second: Raster) -> dict[str, tuple[int, int]] | None:
+    """For each grade, the pixels that both label with it and that either does, of those that both know.
+
+    None unless both have labelled some grade, as a reader who only outlines has said nothing of them.
+    """
+    if not all(any(label.is_grade for label in labels_drawn(mask)) for mask in (first, second)):
+        return None
+    pairs = combine(
+        lambda one, other: (one & np.uint8(LABEL) | label_codes(other)) * is_known(one | other), first, second
+    )
+    table = pixel_counts(pairs).reshape(16, 16)
+    both, either = table.diagonal(), table.sum(axis=0) + table.sum(axis=1) - table.diagonal()
+    return {
+        each: (int(both[each.code]), int(either[each.code])) for each in Label if each.is_grade and either[each.code]
+    }

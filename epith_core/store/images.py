@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select, text
 from sqlalchemy.orm import Session
 
 from epith_core.errors import MissingError
@@ -15,6 +15,9 @@ from epith_core.store.own_columns import has_own_value
 from epith_core.store.tables import Draft, Image, StoredPrediction
 
 NO_GRADE = "Not graded"
+SQUAMOUS_ONLY_SETTING = "squamous_only"
+# As text, since a third table's columns in a join's condition would keep SQLAlchemy from finding its left side.
+_IS_SQUAMOUS_ONLY = text(f"(EXISTS (SELECT 1 FROM settings WHERE key = '{SQUAMOUS_ONLY_SETTING}' AND value <> ''))")
 
 
 class ImageStatus(StrEnum):
@@ -53,7 +56,7 @@ def get_image(session: Session, image_id: int) -> Image:
 
 
 def is_current_prediction() -> ColumnElement[bool]:
-    """Joins an image to each model's prediction at its present scale.
+    """Joins an image to each model's prediction at its present scale, of the epithelium that the workspace wants.
 
     Getting an estimate hides nothing: a prediction at the assumed ×10 stands in until its model has run again.
     """
@@ -62,6 +65,7 @@ def is_current_prediction() -> ColumnElement[bool]:
         StoredPrediction.image_id == Image.id,
         or_(StoredPrediction.microns_per_pixel == Image.working_microns_per_pixel, stands_in),
         ~StoredPrediction.superseded,
+        StoredPrediction.squamous_only == _IS_SQUAMOUS_ONLY,
     )
 
 
@@ -98,7 +102,7 @@ def select_images(wanted: ImageFilter, model_hash: str, blinding: Blinding | Non
     if search := wanted.search.strip():
         # A lead can look up the code under which blind readers know an image.
         is_code = func.substr(Image.content_hash, 1, CODE_LENGTH) == search.removeprefix(CODE_PREFIX)
-        texts = (text.icontains(search, autoescape=True) for text in (Image.name, Image.case))
+        texts = (each.icontains(search, autoescape=True) for each in (Image.name, Image.case))
         query = query.where(or_(is_code, *texts))
     if wanted.statuses:
         query = query.where(status.in_(wanted.statuses))

@@ -89,7 +89,7 @@ class Image(Table):
     imported_at: Mapped[Timestamp]
     truth_version_id: Mapped[int | None]
     grade: Mapped[str | None]
-    """The worst of the grades of the whole and of its pieces."""
+    """The one that a reader has set, or else the worst of the truth's labels."""
     note: Mapped[str | None]
     """Everyone's, with their names if there are several."""
     disputed: Mapped[bool] = mapped_column(default=False, server_default=false())
@@ -144,7 +144,17 @@ class StoredPrediction(Table):
     """A cached probability map, and the mask that the model's saved settings make of it."""
 
     __tablename__ = "predictions"
-    __table_args__ = (UniqueConstraint("image_id", "model_hash", "microns_per_pixel", "pipeline_version"), FRESH_IDS)
+    __table_args__ = (
+        UniqueConstraint(
+            "image_id",
+            "model_hash",
+            "microns_per_pixel",
+            "pipeline_version",
+            "squamous_only",
+            name="uq_predictions_key",
+        ),
+        FRESH_IDS,
+    )
 
     id: Mapped[Id]
     image_id: Mapped[int] = _belongs_to("images.id")
@@ -154,11 +164,16 @@ class StoredPrediction(Table):
     scale_origin: Mapped[str] = mapped_column(server_default=ScaleOrigin.UNRECORDED.value)
     """Of the image's scale when the prediction was made. It stays with the scores when that scale changes."""
     pipeline_version: Mapped[int]
+    squamous_only: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Glandular epithelium has been taken out of its probabilities."""
     superseded: Mapped[bool] = mapped_column(default=False)
     """By a later pipeline's run. The row stays for the scores logged against it."""
     model_name: Mapped[str]
     probability_raster_id: Mapped[int] = _belongs_to("rasters.id")
     probability_downsample: Mapped[float]
+    kinds_raster_id: Mapped[int | None]
+    kinds_downsample: Mapped[float | None]
+    """A `KindMap`, if the model tells kinds."""
     mask_raster_id: Mapped[int] = _belongs_to("rasters.id")
     settings: Mapped[dict[str, Any]]
     epithelium_pixels: Mapped[Count]
@@ -219,6 +234,8 @@ class Overlap(Table):
     first_only: Mapped[Count]
     second_only: Mapped[Count]
     known: Mapped[Count]
+    by_grade: Mapped[dict[str, Any] | None]
+    """If both have grades among their labels: for each, the pixels that both give it, and that either does."""
 
 
 class Version(HasOrigin, HasScope, Table):
@@ -235,6 +252,8 @@ class Version(HasOrigin, HasScope, Table):
     created_at: Mapped[Timestamp]
     known_pixels: Mapped[Count]
     epithelium_pixels: Mapped[Count]
+    grade: Mapped[str | None]
+    """The worst of the labels on its known epithelium."""
     changed_pixels: Mapped[Count]
     """Against the mask that its draft started from."""
     withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
@@ -326,7 +345,7 @@ class LoggedScore(Table):
 class GradeEntry(HasScope, Table):
     """One line of an image's grading history: its author's own grade and note from then on.
 
-    A piece is named by a point inside it, in image pixels.
+    A line with a point graded the piece around it, before masks had labels. It is history only.
     """
 
     __tablename__ = "grades"
@@ -346,7 +365,7 @@ class GradeEntry(HasScope, Table):
 
 
 class MeasurementChoice(Table):
-    """A reviewer's ruling on the piece or segment that holds a point, in image pixels."""
+    """A reviewer's ruling on a piece or a segment. Places are in image pixels."""
 
     __tablename__ = "measurement_choices"
 
@@ -355,6 +374,8 @@ class MeasurementChoice(Table):
     kind: Mapped[str]
     x: Mapped[int]
     y: Mapped[int]
+    tissue: Mapped[dict[str, Any] | None]
+    """The `corners` of what it holds for. An early ruling has only its point, until the image is next measured."""
     reviewer: Mapped[str]
     created_at: Mapped[Timestamp]
 

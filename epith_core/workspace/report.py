@@ -33,6 +33,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
     retired = predicted & ~rows.model_hash.isin([model.content_hash for model in models])
     stands_in = predicted & (rows.predicted_scale != rows.working_microns_per_pixel)
     # Where there is a truth, both areas are over its known part.
+    truth_pixels = (rows.tp + rows.fn).fillna(rows.truth_pixels)  # Without glands, if the prediction has none.
     predicted_pixels = (rows.tp + rows.fp).fillna(rows.predicted_pixels)
     columns = {
         "image": rows.name,
@@ -46,9 +47,9 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "mean_distance_px": rows.mean_distance_px,
         "hausdorff95_px": rows.hausdorff95_px,
         "predicted_area_um2": predicted_pixels * cell * scale**2,
-        "truth_area_um2": rows.truth_pixels * cell * scale**2,
+        "truth_area_um2": truth_pixels * cell * scale**2,
         "predicted_area_px": (predicted_pixels * cell).astype("Int64"),
-        "truth_area_px": (rows.truth_pixels * cell).astype("Int64"),
+        "truth_area_px": (truth_pixels * cell).astype("Int64"),
         "scored_area_px": (rows.known_pixels * cell).astype("Int64"),
         "whole_predicted_area_um2": rows.predicted_pixels * cell * scale**2,
         "whole_predicted_area_px": (rows.predicted_pixels * cell).astype("Int64"),
@@ -65,6 +66,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "disputed": rows.disputed == 1,
         "note": rows.note,
         "settings": rows.settings,
+        "squamous_only": _flag(rows.squamous_only == 1, predicted),
         "device": rows.device,
         "model_sha256": rows.model_hash,
         "image_id": rows.id,
@@ -126,6 +128,7 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         *(Image.microns_per_pixel, Image.mask_downsample, Image.disputed, Version.number, Version.known_pixels),
         *(Image.working_microns_per_pixel, StoredPrediction.microns_per_pixel.label("predicted_scale")),
         StoredPrediction.epithelium_pixels.label("predicted_pixels"),
+        StoredPrediction.squamous_only,
         Version.epithelium_pixels.label("truth_pixels"),
         *(
             LoggedScore.tp,

@@ -1,16 +1,19 @@
 from playwright.sync_api import expect
 
 from epith_core.grading.grades import Grade
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import label_areas
 from epith_core.workspace.grading.grader import train_grader
 from epith_core.workspace.grading.measuring import outlined
 from epith_core.workspace.grading.pieces import ruled_pieces
 from epith_core.workspace.images.library import get_image
+from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.readings.grade_log import grade_history
 from tests.grading.library import add_graded_cases, add_strip
 from tests.grading.strips import Strip
 
 
-def test_a_reviewer_sees_the_votes_rules_on_a_strip_and_grades_it(review, page, lab):
+def test_a_reviewer_sees_the_suggestion_rules_on_a_strip_and_labels_it(review, page, lab):
     add_graded_cases(lab, 20)
     train_grader(lab)
     image = add_strip(lab, Strip(thickness=110, grade=Grade.CIN3), "new.png")
@@ -35,3 +38,11 @@ def test_a_reviewer_sees_the_votes_rules_on_a_strip_and_grades_it(review, page, 
     (ruled,) = ruled_pieces(lab, outlined(lab, image))
     assert [segment.number for segment in ruled.counted] == [1, 2, 3, *range(5, 11)]
     assert ruled.segments[0].point_at(0) == piece.segments[0].point_at(1)
+
+    review.button("Take the stretches as labels").click()
+    expect(page.get_by_text("Graded CIN2, but its worst label is CIN3.")).to_be_visible()
+    review.ready().press("Shift+N")
+    review.stroke((20, 170), (100, 190), (160, 180))
+    expect(page.get_by_label("Legend")).to_contain_text("NormalCIN3")
+    areas = label_areas(Desk(lab, image.id, "reviewer-a").working_mask())
+    assert set(areas) == {Label.NORMAL, Label.CIN3} and 150 < areas[Label.NORMAL] / 110 < 170

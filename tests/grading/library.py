@@ -1,9 +1,12 @@
 """Drawn strips in a workspace."""
 
+from epith_core.grading.rulings import Ruling
 from epith_core.grading.validation import FOUR_TIERS
 from epith_core.masks.raster import Raster
 from epith_core.scale import Scale
-from epith_core.workspace.images.library import add_image, examine
+from epith_core.workspace.grading.measuring import outlined
+from epith_core.workspace.grading.pieces import ruled_pieces, save_ruling
+from epith_core.workspace.images.library import add_image, examine, get_image
 from tests.grading.strips import Strip
 from tests.samples import write_png
 
@@ -26,3 +29,15 @@ def add_graded_cases(workspace, cases):
         strip = Strip(90 + case % 5 * 8, degrees=case % 3 * 178, grade=grade, size=(140, 200), seed=case)
         images.append(add_strip(workspace, strip, f"case-{case}.png", case=f"case-{case}", grade=grade))
     return images
+
+
+def subject_of(workspace, image):
+    return outlined(workspace, get_image(workspace, image.id))
+
+
+def pieces_of(workspace, image):
+    return ruled_pieces(workspace, subject_of(workspace, image))
+
+
+def rule(workspace, image, piece, choice):
+    save_ruling(workspace, image.id, Ruling.on(piece, choice.kind, choice.point), "reviewer-a")

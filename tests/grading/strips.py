@@ -28,6 +28,8 @@ class Strip:
     """The depth of its rete ridges, about the mean thickness."""
     round_ends: bool = False
     grade: Grade = Grade.CIN1
+    foci: tuple = ()
+    """Stretches of other grades: where each starts and stops along the strip, and its grade."""
     below: tuple = STROMA
     above: tuple = GLASS
     size: tuple = (480, 360)
@@ -44,6 +46,9 @@ class Strip:
         inwards = radius - side * down - min(radius / 3, self.size[1] / 8)
         return np.arctan2(along, inwards) * radius, side * (radius - np.hypot(along, inwards))
 
+    def grade_at(self, along):
+        return next((grade for start, stop, grade in self.foci if start <= along < stop), self.grade)
+
     def draw(self):
         """The RGB picture, the mask, and the nuclei's centres."""
         random = np.random.default_rng(self.seed)
@@ -59,7 +64,8 @@ class Strip:
         grid = np.mgrid[0 : self.size[0] : spacing, 0 : self.size[1] : spacing].reshape(2, -1).T
         centres = (grid + random.uniform(0, spacing / 4, grid.shape)).clip(0, np.subtract(self.size, 1)).astype(int)
         at = centres[:, 1], centres[:, 0]
-        chance = np.where(height[at] < CROWDED_UP_TO[self.grade] + random.normal(0, 0.03), 0.9, 0.15)
+        crowded_up_to = np.array([CROWDED_UP_TO[self.grade_at(place)] for place in along[at]])
+        chance = np.where(height[at] < crowded_up_to + random.normal(0, 0.03), 0.9, 0.15)
         centres = centres[mask[at] & (random.random(len(centres)) < chance)]
         nuclei = pixels.copy()
         for centre in centres.tolist():
@@ -74,6 +80,14 @@ class Strip:
 
     def has_base_of(self, segment):
         return bool(self.place(*segment.point_at(0))[1] > 0 > self.place(*segment.point_at(1))[1])
+
+
+def forked():
+    """The mask of a Y on its side, 30 px thick."""
+    mask = np.zeros((360, 480), np.uint8)
+    for end in ((20, 180), (450, 70), (420, 300)):
+        cv2.line(mask, (255, 180), end, 1, 29)
+    return mask > 0
 
 
 def measured(pixels, mask, microns_per_pixel=1.0):

@@ -74,7 +74,9 @@ def test_at_a_junction_only_the_lining_is_left_out():
     (piece,) = measured(pixels, mask)
     statuses = [segment.status for segment in piece.segments]
     assert (statuses[:5], statuses[7:]) == ([PieceStatus.MEASURED] * 5, [PieceStatus.LINING] * 3)
-    assert [segment.status for segment in piece.with_linings().segments[7:]] == [PieceStatus.MEASURED] * 3
+    assert [segment.status for segment in piece.including(PieceStatus.LINING).segments[7:]] == [
+        PieceStatus.MEASURED
+    ] * 3
 
 
 def test_the_straightened_strip_has_its_base_at_the_bottom():

@@ -6,10 +6,11 @@ from epith_core.geometry import Box, Size
 from epith_core.grading.curves import distances_along
 from epith_core.grading.measurements import BasalEvidence, PieceStatus
 from epith_core.grading.pipeline import measure
+from epith_core.grading.rulings import piece_at
 from epith_core.images.pyramid import ArrayImage
 from epith_core.masks.mask import EPITHELIUM, IGNORED, UNREVIEWED
 from epith_core.masks.raster import Raster
-from tests.grading.strips import CYTOPLASM, GLASS, STROMA, Strip, measured, random_strip
+from tests.grading.strips import CYTOPLASM, GLASS, STROMA, Strip, forked, measured, random_strip
 
 Y, X = np.mgrid[:300, :400]
 FROM_CENTRE = np.hypot(X - 200, Y - 150)
@@ -116,6 +117,21 @@ def test_a_segment_over_a_follicle_is_not_measured():
     (piece,) = flat((abs(Y - 59.5) < 25) | ((abs(X - 180) < 18) & (Y > 60) & (Y < 240)), stroma=Y > 60)
     assert np.ptp(piece.axis[:, 0]) > 380
     assert [segment.number for segment in piece.segments if segment.status == PieceStatus.TANGENTIAL] == [5]
+
+
+@pytest.mark.parametrize("stroma_from_row", [0, 180, 360])
+def test_a_branching_piece_is_measured_arm_by_arm(stroma_from_row):
+    trunk, arm = flat(forked(), stroma=np.indices((360, 480))[0] >= stroma_from_row)
+    assert [np.median(thicknesses(piece)) for piece in (trunk, arm)] == pytest.approx([31, 31], rel=0.05)
+    assert sum(each.length_px for piece in (trunk, arm) for each in piece.counted) > 560
+    assert piece_at([trunk], arm.anchor) is None
+
+
+def test_a_real_ridged_piece_is_measured_with_the_keratin_on_it_ignored(data):
+    folder, name = data / "squamous" / "test", "fistula_x26132_y20200"
+    mask, ignored = (cv2.imread(folder / part / f"{name}.png", 0) > 127 for part in ("masks", "ignore"))
+    pixels = cv2.imread(folder / "images" / f"{name}.jpg", cv2.IMREAD_COLOR_RGB)
+    assert len(measured(pixels, mask | ignored * np.uint8(IGNORED), 0.81)[0].counted) >= 7
 
 
 def test_a_long_strip_is_cut_into_segments_of_a_fixed_length():

@@ -19,7 +19,7 @@ from epith_core.workspace.readings.truth import versions
 from epith_core.workspace.review.approving import Approve, Withdraw
 from epith_core.workspace.review.commands import Question
 from epith_core.workspace.review.gestures import Brush, Reject, Reviewed, Undo
-from epith_core.workspace.review.judgements import GiveGrade, GradePiece, Rule, WriteNote
+from epith_core.workspace.review.judgements import GiveGrade, Rule, WriteNote
 from epith_core.workspace.review.lessons import Teach
 from epith_core.workspace.review.restarts import Begin, StartFromNothing
 from epith_core.workspace.review.stream import Envelope, apply_command
@@ -185,14 +185,11 @@ def test_a_grade_or_note_from_another_tab_is_replaced_only_after_a_question(work
     assert (image.grade, image.note) == ("CIN1", "later")
 
 
-def test_a_piece_is_graded_or_ruled_on_only_as_it_was_measured_on_screen(workspace, scene):
+def test_a_piece_is_ruled_on_only_as_it_was_measured_on_screen(workspace, scene):
     key = outlined(workspace, scene.image).key.hex()
-    send(scene, GradePiece(key, (240, 70), Grade.CIN2), Reject((240, 70)), Approve())
-    assert get_image(workspace, scene.image.id).grade == "CIN2"
-    for command in (GradePiece(key, (80, 70), Grade.CIN3), Rule(key, (80, 70), RulingKind.EXCLUDE_PIECE)):
-        asked(scene, command, "measured anew")
-    send(scene, GradePiece(outlined(workspace, showing(scene).image).key.hex(), (240, 70), Grade.CIN3))
-    assert "CIN3" not in [entry.grade for entry in grade_history(workspace, scene.image.id)]
+    asked(scene, Rule(key, RulingKind.EXCLUDE_PIECE, 9, (80, 70)), "no such piece")
+    send(scene, Reject((240, 70)), Approve())
+    asked(scene, Rule(key, RulingKind.EXCLUDE_PIECE, 1, (80, 70)), "measured anew")
 
 
 RECTANGLE = {"type": "Rect", "erases": False, "left": 0, "top": 0, "width": 9, "height": 9}

@@ -7,7 +7,10 @@ from sqlalchemy import select
 
 from epith_core.geometry import Box
 from epith_core.grading.grades import Grade
+from epith_core.masks.labels import Label
 from epith_core.masks.mask import EPITHELIUM, IGNORED, operation
+from epith_core.masks.tools.brush import rectangle
+from epith_core.masks.tools.operations import labelling
 from epith_core.store.tables import Table
 from epith_core.workspace import jobs
 from epith_core.workspace.images.library import delete_image, get_image
@@ -30,13 +33,13 @@ def fill(workspace):
     approver = Desk(workspace, first.id, "reviewer-a")
     paint(approver, Box(0, 0, 30, 10))
     paint(approver, Box(80, 50, 96, 64), IGNORED)
+    approver.apply("label-pixels", rectangle(first.mask_size, Box(0, 0, 40, 64), labelling(Label.CIN3)))
     approver.approve()
     drafter = Desk(workspace, second.id, "reviewer-b")
     paint(drafter, Box(500, 2, 530, 9))
     paint(drafter, Box(10, 0, 20, 16))
     drafter.undo()
     save_grade(workspace, first.id, Grade("CIN1"), "reviewer-a", note="Line one,\nline two")
-    save_grade(workspace, first.id, Grade("CIN3"), "reviewer-b", piece=(40, 30))
     case_splits(workspace)
     workspace.save_setting("reviewer", "reviewer-a")
     jobs.cancel(workspace, jobs.submit(workspace, "predict", "Outlining", {"model": "compact", "image_ids": None}).id)

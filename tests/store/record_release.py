@@ -9,8 +9,10 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from sqlalchemy import select
 
+from epith_core.masks.mask import LABEL, label_areas
 from epith_core.store.migrations import SCHEMA_REVISION
 from epith_core.store.tables import LoggedScore, StoredPrediction
 from epith_core.workspace import jobs
@@ -57,24 +59,32 @@ def describe(workspace):
 
 def _describe_image(workspace, image):
     desk = Desk(workspace, image.id, "reviewer-b")
-    draft = [_digest(desk.working_mask().read())]
+    draft = [_outline_digest(desk.working_mask())]
     for move in (desk.redo, desk.undo, desk.undo):
         move()
-        draft.append(_digest(desk.working_mask().read()))
+        draft.append(_outline_digest(desk.working_mask()))
     return {
         **_fields(image, "id name case grade microns_per_pixel imported_at"),
         "pixels": _digest(open_source(workspace, image).read(image.size.box, 1)),
         "versions": [
-            {**_fields(row, "number author origin created_at"), "mask": _digest(version_mask(workspace, row.id).read())}
+            {
+                **_fields(row, "number author origin created_at"),
+                "mask": _outline_digest(version_mask(workspace, row.id)),
+            }
             for row in versions(workspace, image.id)
         ],
         "grades": [_fields(row, "grade note reviewer piece_x piece_y") for row in grade_history(workspace, image.id)],
         "draft": draft,
+        "labels": {str(label): area for label, area in label_areas(desk.working_mask()).items() if label},
     }
 
 
 def _fields(row, names):
     return {name: getattr(row, name) for name in names.split()}
+
+
+def _outline_digest(mask):
+    return _digest(mask.read() & ~np.uint8(LABEL))
 
 
 def _digest(pixels):

@@ -51,6 +51,17 @@ def image_columns(database):
     return {column["name"] for column in inspect(database.engine).get_columns("images")}
 
 
+def assert_as_recorded(workspace, revision):
+    found = describe(workspace)
+    if revision < "0006":
+        # Reviewer B had graded a piece CIN3. It is labelled in a version of hers, and the image keeps that grade.
+        first, second = found["images"]
+        assert (list(first.pop("labels")), second.pop("labels")) == (["CIN3"], {})
+        assert first["versions"].pop(0) == first["versions"][0] | {"number": 3, "author": "reviewer-b"}
+        assert first["grades"].pop(0) == first["grades"][0] | {"piece_x": None, "piece_y": None}
+    assert found == json.loads((RELEASED / f"{revision}.json").read_bytes())
+
+
 def test_the_migrations_give_exactly_the_tables(workspace):
     assert SCRIPTS.get_heads() == [migrations.SCHEMA_REVISION]
     with workspace.database.read() as session:
@@ -67,13 +78,13 @@ def test_a_workspace_of_each_released_schema_opens_with_all_its_work(revision, t
     with zipfile.ZipFile(RELEASED / f"{revision}.zip") as archive:
         archive.extractall(tmp_path)
     with closing(Workspace.open(tmp_path)) as opened:
-        assert describe(opened) == json.loads((RELEASED / f"{revision}.json").read_bytes())
+        assert_as_recorded(opened, revision)
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_a_backup_of_each_released_schema_restores_with_all_its_work(revision, workspace):
     restore(workspace, RELEASED / f"{revision}.zip")
-    assert describe(workspace) == json.loads((RELEASED / f"{revision}.json").read_bytes())
+    assert_as_recorded(workspace, revision)
 
 
 def test_scales_of_the_first_schema_claim_no_origin_that_it_did_not_record(workspace):
@@ -116,6 +127,8 @@ def test_released_work_becomes_the_readings_of_its_authors_and_no_verdict_change
         insert = "INSERT INTO grades (image_id, reviewer, grade, note, imported, created_at) VALUES (3, ?, ?, ?, 0, ?)"
         old.executemany(insert, [(*line, "2026-01-01") for line in lines])
         old.execute("UPDATE images SET grade = 'CIN2' WHERE id = 3")
+        old.execute("UPDATE grades SET reviewer = 'reviewer-a' WHERE piece_x = 40")
+        old.execute("UPDATE grades SET grade = 'CIN3' WHERE image_id = 2")
         verdicts = old.execute("SELECT id, truth_version_id, grade FROM images").fetchall()
     with closing(Workspace.open(tmp_path)) as opened, opened.database.write() as session:
         readings = select(Reading.__table__).order_by(Reading.image_id, Reading.reviewer)
@@ -128,8 +141,7 @@ def test_released_work_becomes_the_readings_of_its_authors_and_no_verdict_change
         assert session.execute(readings).all() == migrated
     assert [row[1:5] for row in migrated] == [
         ("importer", 1, None, ""),
-        ("reviewer-a", 2, "CIN1", "Line one,\nline two"),
-        ("reviewer-b", None, "CIN3", ""),
+        ("reviewer-a", 2, "CIN3", "Line one,\nline two"),
         ("A", None, "CIN1", "of A"),
         ("B", None, None, "of B"),
         ("C", None, "CIN2", ""),

@@ -8,8 +8,18 @@ import numpy as np
 from epith_core.geometry import Box
 from epith_core.masks.chunkwise import combine
 from epith_core.masks.labels import Label
-from epith_core.masks.mask import EPITHELIUM, IGNORED, LABEL, PAINTED, UNREVIEWED, label_bits, operation
-from epith_core.masks.raster import Raster
+from epith_core.masks.mask import (
+    EPITHELIUM,
+    IGNORED,
+    LABEL,
+    OUTLINE,
+    PAINTED,
+    UNREVIEWED,
+    label_bits,
+    operation,
+    replacing,
+)
+from epith_core.masks.raster import Bytes2D, Raster
 
 ADD = operation(set_=EPITHELIUM | PAINTED)
 ERASE = operation(clear=EPITHELIUM, set_=PAINTED)
@@ -39,6 +49,10 @@ def patch_where(selection: Raster, value: int) -> Raster:
 
 
 def painted_pixels(mask: Raster) -> Raster:
-    """The patch that paints again what a person has painted or erased on a mask."""
-    add, erase = np.uint8(ADD), np.uint8(ERASE)
-    return combine(lambda flags: (flags & PAINTED > 0) * np.where(flags & EPITHELIUM, add, erase), mask)
+    """The patch that paints again what a person has painted or erased on a mask, with any label."""
+
+    def again(flags: Bytes2D) -> Bytes2D:
+        values = np.where(flags & (EPITHELIUM | LABEL) == EPITHELIUM, np.uint8(ADD), replacing(flags, OUTLINE))
+        return np.where(flags & PAINTED, values, np.uint8(0))
+
+    return combine(again, mask)

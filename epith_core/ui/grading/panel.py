@@ -9,12 +9,12 @@ import streamlit as st
 
 from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import BasalEvidence, Piece, PieceStatus, Segment
-from epith_core.grading.rulings import Ruling, base_flipped, piece_at, piece_toggled, segment_toggled
+from epith_core.grading.rulings import Choice, base_flipped, piece_at, piece_toggled, segment_toggled
 from epith_core.store.tables import Image
 from epith_core.ui.context import hides_prediction, workspace
 from epith_core.ui.grading.piece_marks import marks_of
 from epith_core.ui.grading.strip import SEGMENTS_IN_A_ROW, details, show_density, show_strip
-from epith_core.ui.grading.votes import piece_grade_field, shown_suggestion, stranded_grades
+from epith_core.ui.grading.votes import shown_suggestion
 from epith_core.ui.viewer.buttons import command_button
 from epith_core.ui.viewer.component import Selection
 from epith_core.ui.viewer.marks import Mark
@@ -22,7 +22,7 @@ from epith_core.ui.widgets.job_panel import job_panel
 from epith_core.ui.widgets.text import counted, plain
 from epith_core.workspace.grading.measuring import Outlined, is_measured, outlined
 from epith_core.workspace.grading.measuring_job import queue_measuring
-from epith_core.workspace.grading.pieces import PieceGrades, piece_grades, ruled_pieces
+from epith_core.workspace.grading.pieces import ruled_pieces
 from epith_core.workspace.images.scales import estimate_missing
 from epith_core.workspace.review.judgements import Rule
 
@@ -56,24 +56,20 @@ def measure_panel(image: Image, selected: Selection | None) -> Measured:
     with st.spinner("Measuring"):
         pieces = ruled_pieces(workspace(), subject)
     action = st.session_state.get(f"measure-click-{image.is_slide}", SELECTS if image.is_slide else EXCLUDES_SEGMENT)
-    grades = piece_grades(workspace(), image.id, pieces)
-    stranded_grades(subject, grades)
     source = f"the {plain(subject.description)}. Edits count once they are approved."
     if not pieces:
         st.info(f"There is no epithelium in {source}")
         return Measured([])
 
-    suggestion = shown_suggestion(image, pieces)
-    piece = _piece_field(image, pieces, grades, selected)
-    if image.is_slide or grades.of(piece):
-        piece_grade_field(subject, piece, grades, suggestion)
-    _describe(subject, piece, suggestion.votes if suggestion else {})
+    suggestion = shown_suggestion(subject, pieces)
+    piece = _piece_field(subject, pieces, selected)
+    _describe(subject, piece, suggestion.by_segment if suggestion else {})
     st.selectbox(
         "A click on the image",
         CLICKS,
         CLICKS.index(action),
         key=f"measure-click-{image.is_slide}",
-        help="CIN applies to squamous epithelium only, so exclude glands. A second click brings it back.",
+        help="A second click brings it back. Epithelium that is labelled glandular is left out already.",
     )
     _show_strip_and_density(image, piece)
     st.caption(f"Measured on {source}")
@@ -94,16 +90,16 @@ def _clicking(subject: Outlined, action: str, piece: Piece, segment: Segment) ->
     if action == SELECTS:
         return None
     as_a_whole = action == EXCLUDES_PIECE or piece.status != PieceStatus.MEASURED
-    return _rule(subject, piece_toggled(piece) if as_a_whole else segment_toggled(segment))
+    return _rule(subject, piece_toggled(piece) if as_a_whole else segment_toggled(piece, segment))
 
 
-def _rule(subject: Outlined, ruling: Ruling) -> Rule:
-    return Rule(subject.key.hex(), ruling.point, ruling.kind)
+def _rule(subject: Outlined, choice: Choice) -> Rule:
+    return Rule(subject.key.hex(), choice.kind, choice.piece, choice.point)
 
 
-def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades, selected: Selection | None) -> Piece:
+def _piece_field(subject: Outlined, pieces: Sequence[Piece], selected: Selection | None) -> Piece:
     """The choice is kept as a point, because an edit of the outline can renumber the pieces."""
-    kept, key = f"measure-anchor-{image.id}", f"measure-piece-{image.id}"
+    kept, key = f"measure-anchor-{subject.image.id}", f"measure-piece-{subject.key.hex()}"
     if selected and selected != st.session_state.get("measure-selected"):
         st.session_state.update({"measure-selected": selected, kept: selected.point})
     first = next((piece for piece in pieces if piece.counted), pieces[0])
@@ -113,9 +109,10 @@ def _piece_field(image: Image, pieces: Sequence[Piece], grades: PieceGrades, sel
         return chosen
 
     def label(number: int) -> str:
+        """Streamlit knows an option by this text, so no ruling may change it."""
         piece = pieces[number - 1]
-        state = counted(len(piece.counted), "segment") if piece.status == PieceStatus.MEASURED else piece.status
-        return " · ".join(filter(None, [f"Piece {number}", grades.of(piece), state]))
+        state = counted(len(piece.segments), "segment") if piece.segments else piece.status
+        return " · ".join(filter(None, [f"Piece {number}", piece.grade, state]))
 
     def choose() -> None:
         st.session_state[kept] = pieces[st.session_state[key] - 1].anchor

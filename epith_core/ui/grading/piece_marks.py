@@ -10,17 +10,11 @@ from epith_core.grading.curves import PointArray
 from epith_core.grading.grades import Grade
 from epith_core.grading.measurements import Piece, PieceStatus, Segment
 from epith_core.grading.suggestions import Suggestion
+from epith_core.masks.labels import Label
 from epith_core.ui.viewer.marks import Mark
 from epith_core.workspace.review.commands import Command
 
 SEGMENT, AXIS, BASE, LEFT_OUT, CHOSEN = "#00e5ff", "#ffffff", "#000000", "#757575", "#ffea00"
-GRADE_COLOURS = {
-    Grade.NORMAL: "#00c853",
-    Grade.CIN1: "#ffd600",
-    Grade.CIN2: "#ff6d00",
-    Grade.HSIL: "#ff3d00",
-    Grade.CIN3: "#d50000",
-}
 BASE_HEIGHT = 0.04
 """Just inside, where the mask's own outline does not hide it."""
 TOLERANCE_PX = 0.7
@@ -30,7 +24,8 @@ Clicking = Callable[[Piece, Segment], Command | None]
 
 
 def marks_of(pieces: Sequence[Piece], chosen: Piece, suggestion: Suggestion | None, clicking: Clicking) -> list[Mark]:
-    marks = [mark for piece in pieces for mark in _marks(piece, suggestion.votes if suggestion else {}, clicking)]
+    votes = suggestion.by_segment if suggestion else {}
+    marks = [mark for piece in pieces for mark in _marks(piece, votes, clicking)]
     if len(pieces) > 1:
         marks.insert(0, Mark(_thinned(chosen.outline), CHOSEN, closed=True))
     return marks
@@ -44,8 +39,12 @@ def _marks(piece: Piece, votes: dict[tuple[int, int], Grade], clicking: Clicking
     labelled = math.ceil(np.median([each.chords_px[0] / each.length_px for each in piece.segments if each.thirds]) / 4)
     for segment in piece.segments:
         counts, vote = piece.status_of(segment) == PieceStatus.MEASURED, votes.get((piece.number, segment.number))
-        colour = GRADE_COLOURS[vote] if vote else SEGMENT if counts else LEFT_OUT
-        label = (vote or str(segment.number)) if counts and segment.number % labelled == labelled // 2 else ""
+        colour = LEFT_OUT if not counts else Label(vote).hex_colour if vote else SEGMENT
+        label = (
+            (f"{vote}?" if vote else str(segment.number))
+            if counts and segment.number % labelled == labelled // 2
+            else ""
+        )
         filled = bool(vote) or not counts
         yield Mark(_thinned(segment.outline), colour, True, filled, label, piece.anchor, clicking(piece, segment))
     if piece.status == PieceStatus.MEASURED:

@@ -69,7 +69,8 @@ def details(image: Image, piece: Piece, votes: dict[tuple[int, int], Grade]) -> 
     }
     table = [
         {title: row[column] for column, title in titles.items()}
-        | ({"Vote": votes.get((piece.number, segment.number))} if votes else {})
+        | {"Label": segment.label}
+        | ({"Suggested": votes.get((piece.number, segment.number))} if votes else {})
         for segment, row in zip(piece.segments, rows(image.name, [piece], image.microns_per_pixel), strict=True)
     ]
     whole_numbers = dict.fromkeys(list(titles.values())[2:], st.column_config.NumberColumn(format="%.0f"))

@@ -4,7 +4,15 @@ import pandas as pd
 import streamlit as st
 
 from epith_core.ui.widgets.text import counted, plain
-from epith_core.workspace.agreement.figures import FOUR_GRADES, HOW_GRADES_COUNT, THREE_TIERS, Figures, GradeScale, Pair
+from epith_core.workspace.agreement.figures import (
+    FOUR_GRADES,
+    HOW_GRADES_COUNT,
+    LABEL_DICE,
+    THREE_TIERS,
+    Figures,
+    GradeScale,
+    Pair,
+)
 from epith_core.workspace.agreement.statistics import RESAMPLES, Estimate
 
 SCALE_NAMES = {"Four grades": FOUR_GRADES, "Normal, LSIL, HSIL": THREE_TIERS}
@@ -42,6 +50,21 @@ def pairs_table(figures: Figures, scale: GradeScale) -> None:
             "flatters their Dice.] A study can hide the model."
         )
     st.caption(f"{METHOD} {HOW_GRADES_COUNT}")
+    _labels_table(figures.pairs)
+
+
+def _labels_table(pairs: list[Pair]) -> None:
+    used = {grade: name for grade, name in LABEL_DICE.items() if any(pair.estimates[name].images for pair in pairs)}
+    if not used:
+        return
+    st.markdown("**Dice of the labels, pixel by pixel**")
+    _text_table(
+        [
+            {"Label": grade, **{f"{pair.first} and {pair.second}": in_words(pair.estimates[name]) for pair in pairs}}
+            for grade, name in used.items()
+        ]
+    )
+    st.caption("Over the images on which both readers have labelled grades, and at least one has used that label.")
 
 
 def grade_table(pairs: list[Pair]) -> None:

@@ -28,7 +28,7 @@ def history_tab(scene: Scene) -> None:
     if not found:
         st.caption("No version has been approved yet.")
     for entry in grade_history(scene.workspace, scene.image.id)[:ROWS_SHOWN]:
-        what = f"{entry.grade or 'No grade'}{'' if entry.piece_x is None else ' (one piece)'}"
+        what = f"{entry.grade or 'No grade'}{'' if entry.piece_x is None else ' (one piece, now a label)'}"
         what += " (consensus)" * (entry.scope == Scope.CONSENSUS)
         note = f"  \n{plain(entry.note)}" if entry.note else ""
         st.caption(f"**{what}** · {plain(entry.reviewer)} · {_local(entry.created_at)}{note}")

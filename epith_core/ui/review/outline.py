@@ -42,7 +42,7 @@ def outline_tab(scene: Scene | None, model_name: str | None) -> None:
     with st.container():
         if scene and scene.prediction and (draft := scene.desk.state()).origin and (predicted := scene.predicted()):
             score: RunningScore = st.session_state.setdefault("running_score", RunningScore())
-            _metrics(score.count(predicted, scene.desk.working_mask()), draft, scene.prediction)
+            _metrics(score.count(predicted, scene.compared_outline()), draft, scene.prediction)
     with st.container():
         if scene and scene.prediction:
             _settings(scene, scene.prediction)
@@ -108,4 +108,5 @@ def _models(scene: Scene, model_name: str | None) -> None:
     elif usual != ACCURATE_MODEL:
         model_button("Outline with the accurate model", scene.image.id, ACCURATE_MODEL)
     if scene.prediction:
-        st.caption(f"Outlined by {plain(scene.prediction.model_name)} on {plain(scene.prediction.device)}.")
+        what = "Squamous epithelium only, outlined" if scene.prediction.squamous_only else "Outlined"
+        st.caption(f"{what} by {plain(scene.prediction.model_name)} on {plain(scene.prediction.device)}.")

@@ -7,6 +7,7 @@ import msgspec
 import streamlit as st
 
 from epith_core.grading.grades import Grade
+from epith_core.masks.labels import Label
 from epith_core.scale import MAGNIFICATIONS
 from epith_core.store.images import ImageFilter
 from epith_core.ui.server.links import route_url
@@ -71,7 +72,8 @@ def last_report() -> Report | None:
 
 
 def viewer(settings: Settings, report: Report | None) -> None:
-    constants = {"routes": route_url(), "grades": list(Grade), "magnifications": MAGNIFICATIONS}
+    labels = {label: label.hex_colour for label in Label}
+    constants = {"routes": route_url(), "grades": list(Grade), "labels": labels, "magnifications": MAGNIFICATIONS}
     _mount("viewer", KEY, settings=settings, received=report and report.id, **constants)
 
 

@@ -14,15 +14,18 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 
 from epith_core.geometry import Box, Size
-from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED
+from epith_core.masks.labelled import is_glandular
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED, label_codes
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D, Raster
 from epith_core.workspace.predictions.cached import probability_map
 from epith_core.workspace.review.scene import Scene
 
 TILE_SIDE = 512
 LEVELS = range(-6, 10)
-MARGIN = 2
-"""The widest outline."""
+LINE_PX = 2
+MARGIN = 3 * LINE_PX
+"""An outline, and inside it the band of its label."""
 OVERVIEW_MICRONS = 4
 """Where a tile's pixel is this coarse, outlines are one pixel wide."""
 
@@ -38,13 +41,13 @@ class Window:
 
     level: int
     box: Box
-    line_px: int = MARGIN
+    line_px: int = LINE_PX
     filled: bool = False
 
     @classmethod
     def on(cls, scene: Scene, level: int, box: Box, *, filled: bool = False) -> "Window":
         microns = 2.0**level * scene.image.mask_downsample * scene.image.working_microns_per_pixel
-        return cls(level, box, 1 if microns >= OVERVIEW_MICRONS and level > 0 else MARGIN, filled)
+        return cls(level, box, 1 if microns >= OVERVIEW_MICRONS and level > 0 else LINE_PX, filled)
 
     @property
     def mask_box(self) -> Box:
@@ -104,13 +107,24 @@ def outlined(window: Window, mask: Raster, colour: tuple[int, int, int]) -> Over
 
 def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
     predicted = scene.predicted()
-    return outlined(window, predicted, GREEN) if predicted else None
+    if predicted is None:
+        return None
+    overlay = outlined(window, predicted, GREEN)
+    if scene.prediction and scene.prediction.kinds_raster_id:
+        # In two tones, as either alone is lost on some stain.
+        glands = is_glandular(inner(window.read(predicted)))
+        overlay.values[glands & window.stripes(8)] = len(overlay.palette)
+        overlay.values[glands & window.stripes(16)] = len(overlay.palette) + 1
+    hatching = np.array([(255, 255, 255, 170), (*Label.GLANDULAR.colour, 220)], np.uint8)
+    return Overlay(overlay.values, np.vstack([overlay.palette, hatching]))
 
 
 def truth_layer(scene: Scene, window: Window) -> Overlay:
     flags = window.read(scene.desk.working_mask(window.mask_box))
     area, ignored, reviewed = flags & np.uint8(EPITHELIUM), flags & np.uint8(IGNORED), ~flags & np.uint8(UNREVIEWED)
     values = inner(area) * np.uint8(window.filled)
+    if (codes := label_codes(flags)).any():
+        _draw_labels(values, codes, window)
     if ignored.any():
         values[inner(ignored) > 0] = 2
         values[(inner(ignored) > 0) & window.stripes(8) | window.edge(ignored)] = 3
@@ -129,15 +143,25 @@ def truth_layer(scene: Scene, window: Window) -> Overlay:
         (*BLUE, 255),
         (255, 255, 255, 220),
         (*AMBER, 255),
+        # Plain squamous epithelium is most of what there is, and its cells are left clear to look at.
+        *((*label.colour, 130 if window.filled else 0 if label == Label.SQUAMOUS else 60) for label in Label),
+        *((*label.colour, 235) for label in Label),
     ]
     return Overlay(values, np.array(palette, np.uint8))
+
+
+def _draw_labels(values: Bytes2D, codes: Bytes2D, window: Window) -> None:
+    """Each label is a tint, with a solid band along its border. They follow the truth's own seven palette values."""
+    brush = cv2.getStructuringElement(cv2.MORPH_RECT, (2 * (3 * window.line_px - 1) + 1,) * 2)
+    is_band = inner(cv2.morphologyEx(codes, cv2.MORPH_GRADIENT, brush)) > 0
+    np.copyto(values, inner(codes) + np.uint8(6) + is_band * np.uint8(len(Label)), where=inner(codes) > 0)
 
 
 def error_layer(scene: Scene, window: Window) -> Overlay | None:
     predicted = scene.predicted()
     if predicted is None or scene.desk.state().origin is None:
         return None
-    marked, flags = inner(window.read(predicted)), inner(window.read(scene.desk.working_mask(window.mask_box)))
+    marked, flags = inner(window.read(predicted)), inner(window.read(scene.compared_outline(window.mask_box)))
     wrong = ((marked ^ flags) & EPITHELIUM) * (flags & UNKNOWN == 0)
     return Overlay(wrong << (flags & EPITHELIUM), np.array([CLEAR, (255, 40, 0, 150), (255, 235, 0, 170)], np.uint8))
 

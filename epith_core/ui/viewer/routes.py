@@ -29,6 +29,7 @@ from epith_core.workspace.review.approving import Approve
 from epith_core.workspace.review.commands import Question, RowId
 from epith_core.workspace.review.gestures import AnyGesture
 from epith_core.workspace.review.image_state import JobState, OutlineState, image_state
+from epith_core.workspace.review.labelling import AnyLabelling
 from epith_core.workspace.review.stream import Envelope, Receipt, apply_command
 
 LARGEST_REPAINT_PX = 1_000_000
@@ -57,7 +58,12 @@ def _image(request: Request) -> Response:
     prediction = model and find_prediction(workspace, image.id, model.content_hash)
     predicted = {
         "hides_prediction": model is None,
-        "prediction": prediction and {"id": prediction.id, "model_hash": prediction.model_hash},
+        "prediction": prediction
+        and {
+            "id": prediction.id,
+            "model_hash": prediction.model_hash,
+            "tells_kinds": prediction.kinds_raster_id is not None,
+        },
         "outlining": model and job and JobState.of(job),
     }
     return json_response(image_state(Desk(workspace, image.id, reviewer, consensus), image) | predicted)
@@ -91,7 +97,7 @@ def _answer(request: Request, body: bytes) -> Response:
     except Question as asked:
         return json_response({"question": {"topic": asked.topic, "text": str(asked), "answers": asked.answers}}, 409)
     desk, image = receipt.scene.desk, receipt.scene.image
-    is_gesture = isinstance(sent.command, get_args(AnyGesture))
+    is_gesture = isinstance(sent.command, get_args(AnyGesture | AnyLabelling))
     response = json_response(
         {
             "before": receipt.before,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import and_, select
 
 from epith_core.errors import InputError
+from epith_core.grading.grades import Grade
 from epith_core.progress import Progress, unreported
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
 from epith_core.store.tables import Image, Overlap, Reading, Scope, StoredPrediction, Version
@@ -44,7 +45,7 @@ class Comparison:
     flatters_model: Flags
     """The outline began as this model's, or the model was trained on the case."""
     overlaps: pd.DataFrame
-    """The dice and the closeness of each pair of masks."""
+    """The dice and the closeness of each pair of masks, and under each grade's name the Dice of that label."""
 
     @classmethod
     def of(cls, workspace: Workspace, wanted: ImageFilter | None = None, progress: Progress = unreported) -> Self:
@@ -92,6 +93,11 @@ class Comparison:
         """Of two columns of `masks`, for each image. It is NaN unless one has epithelium where both know the pixels."""
         return np.asarray(self._overlaps_of(first, second).dice, float)
 
+    def label_dice(self, first: int, second: int) -> dict[Grade, Floats]:
+        """As `dice`, for each grade. It is NaN unless both have labelled grades, and one of them that grade."""
+        overlaps = self._overlaps_of(first, second)
+        return {grade: np.asarray(overlaps[grade], float) for grade in Grade}
+
     def closeness(self, first: int, second: int) -> Floats:
         """The Dice, but 1 for two empty outlines and 0 for two with no known pixel in common. It only ranks images."""
         return np.asarray(self._overlaps_of(first, second).closeness, float)
@@ -122,7 +128,12 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None, model_hash: str) ->
     with workspace.database.read() as session:
         results = (session.connection().execute(query) for query in (images, readings, select(Overlap.__table__)))
         *tables, counts = (pd.DataFrame(result.all(), columns=list(result.keys())) for result in results)
+    by_grade = [
+        {grade: 2 * both / (both + either) for grade, (both, either) in (each or {}).items()}
+        for each in counts.pop("by_grade")
+    ]
     counts = counts.astype("int64")
     dice = 2 * counts.shared / (2 * counts.shared + counts.first_only + counts.second_only)
     overlaps = pd.DataFrame({"dice": dice, "closeness": dice.fillna((counts.known > 0).astype(float))})
+    overlaps = overlaps.join(pd.DataFrame(by_grade, columns=list(map(str, Grade)), dtype=float))
     return *tables, overlaps.set_axis(_pair_keys(counts.first_raster_id.to_numpy(), counts.second_raster_id.to_numpy()))

@@ -12,6 +12,7 @@ from epith_core.workspace.agreement.comparison import NO_MASK, Comparison
 from epith_core.workspace.agreement.statistics import Estimate, Floats, Integers, cohen_kappa, fleiss_kappa, mean
 
 LEFT_OUT = -1
+LABEL_DICE = {grade: f"{grade.lower()}_dice" for grade in (*BY_SEVERITY[1:], Grade.UNGRADABLE)}
 HOW_GRADES_COUNT = (
     "The four grades are Normal, CIN1, CIN2 and CIN3. The three tiers are normal, LSIL (CIN1) and HSIL (CIN2, CIN3, "
     "or HSIL alone). HSIL alone does not say which grade, so its image counts only on the three tiers. Ungradable, AIS "
@@ -101,6 +102,7 @@ COLUMNS = [
     *("graded_images", "blind_images", "from_prediction_images"),
     *_with_parts("flattered_dice", "fleiss_kappa", "fleiss_tier_kappa"),
     "fleiss_readers",
+    *_with_parts(*LABEL_DICE.values()),
 ]
 
 
@@ -114,6 +116,7 @@ def _cells(pair: Pair, further: dict[str, Estimate]) -> dict[str, object]:
 def _reader_pair(comparison: Comparison, first: int, second: int) -> Pair:
     both, cases = [first, second], comparison.cases
     estimates = {"dice": mean(comparison.dice(first, second), cases)}
+    estimates |= {LABEL_DICE[grade]: mean(each, cases) for grade, each in comparison.label_dice(first, second).items()}
     for scale in SCALES:
         steps = scale.of(comparison)[:, both]
         counted = (steps != LEFT_OUT).all(axis=1)

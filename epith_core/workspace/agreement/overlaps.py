@@ -2,7 +2,9 @@
 
 from sqlalchemy import CompoundSelect, Select, and_, func, select, union_all
 
-from epith_core.masks.voting import overlap
+from epith_core.masks.labelled import squamous_only
+from epith_core.masks.raster import Raster
+from epith_core.masks.voting import overlap, overlap_by_grade
 from epith_core.progress import Progress, unreported
 from epith_core.store.images import is_current_prediction
 from epith_core.store.rasters import load_raster
@@ -26,12 +28,31 @@ def log_overlaps(workspace: Workspace, image_id: int | None = None, progress: Pr
             if session.get(Image, image) is None:
                 continue
             masks = {each: load_raster(session, each) for each in {each for pair in pairs for each in pair}}
-        counted = {(first, second): overlap(masks[first], masks[second]) for first, second in pairs}
+            predicted = select(StoredPrediction.mask_raster_id).filter_by(image_id=image, squamous_only=True)
+            without_glands = set(session.scalars(predicted))
+        rows = [
+            _compared(
+                pair, *(squamous_only(masks[each]) if without_glands & set(pair) else masks[each] for each in pair)
+            )
+            for pair in pairs
+        ]
         with database.write() as session:
-            for (first, second), counts in counted.items():
-                if session.get(StoredRaster, first) and session.get(StoredRaster, second):
-                    parts = {"shared": counts.tp, "first_only": counts.fp, "second_only": counts.fn}
-                    session.merge(Overlap(first_raster_id=first, second_raster_id=second, known=sum(counts), **parts))
+            for row in rows:
+                if session.get(StoredRaster, row.first_raster_id) and session.get(StoredRaster, row.second_raster_id):
+                    session.merge(row)
+
+
+def _compared(raster_ids: tuple[int, int], first: Raster, second: Raster) -> Overlap:
+    counts = overlap(first, second)
+    return Overlap(
+        first_raster_id=raster_ids[0],
+        second_raster_id=raster_ids[1],
+        shared=counts.tp,
+        first_only=counts.fp,
+        second_only=counts.fn,
+        known=sum(counts),
+        by_grade=overlap_by_grade(first, second),
+    )
 
 
 def _missing_pairs(image_id: int | None) -> CompoundSelect[int, int, int]:

@@ -100,4 +100,4 @@ class CropSet:
             place = Box.covering(*segment.outline.min(axis=0), *segment.outline.max(axis=0)).intersect(source.size.box)
             cells = {"piece": piece.number, "segment": segment.number, "basal_side_from": piece.basal_evidence}
             name = f"piece{piece.number}_segment{segment.number}"
-            yield Crop(name, {IMAGES: picture_png(picture)}, place, getattr(segment, "label", None), dict(cells))
+            yield Crop(name, {IMAGES: picture_png(picture)}, place, segment.label, dict(cells))

@@ -15,7 +15,6 @@ from epith_core.workspace import jobs
 from epith_core.workspace.exporting.downloads import offer
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.grading.batch import MeasuringBatch
-from epith_core.workspace.grading.pieces import piece_grades
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.library import list_images
 from epith_core.workspace.images.originals import replaced_file_notices
@@ -31,9 +30,7 @@ def export_measurements(
     batch = MeasuringBatch(workspace, images, report)
     header = [*COLUMNS, *SCALE_COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
     own = column_names((image.own_columns for image in images), header)
-    OutputFile(file.name, [csv_bytes([*header, *own.values()], _lines(workspace, batch, list(own)))]).save_in(
-        file.parent
-    )
+    OutputFile(file.name, [csv_bytes([*header, *own.values()], _lines(batch, list(own)))]).save_in(file.parent)
     left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
     return batch.failures, [left_out] * bool(batch.without_outline) + replaced_file_notices(workspace, images)
 
@@ -49,9 +46,9 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
         offer(workspace, job, file)
 
 
-def _lines(workspace: Workspace, batch: MeasuringBatch, headings: list[str]) -> Iterator[list[object]]:
+def _lines(batch: MeasuringBatch, headings: list[str]) -> Iterator[list[object]]:
     for subject, pieces in batch:
-        image, grades = subject.image, piece_grades(workspace, subject.image.id, pieces)
+        image = subject.image
         for piece in pieces:
             for row in rows(image.name, [piece], image.microns_per_pixel):
                 yield [
@@ -59,7 +56,7 @@ def _lines(workspace: Workspace, batch: MeasuringBatch, headings: list[str]) -> 
                     *scale_cells(image.scale),
                     image.case,
                     image.grade,
-                    grades.of(piece),
+                    piece.grade,
                     subject.description,
                     *own_cells(image.own_columns, headings),
                 ]

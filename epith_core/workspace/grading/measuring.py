@@ -2,14 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from epith_core.grading.measurements import MEASURING_VERSION, Piece
+from epith_core.grading.measurements import MEASURING_VERSION, PIECES_VERSION, Piece
 from epith_core.grading.storage import pieces_from_bytes, pieces_to_bytes
 from epith_core.progress import Progress, unreported
 from epith_core.store.rasters import load_raster
-from epith_core.store.tables import Image, StoredPrediction
+from epith_core.store.tables import Image, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import cache_file, open_source
 from epith_core.workspace.models import current_model
@@ -31,15 +32,19 @@ class Outlined:
 def outlined(workspace: Workspace, image: Image, prediction: StoredPrediction | None = None) -> Outlined | None:
     """A `prediction` that is given is taken even if the image has a truth."""
     if image.truth_version_id is not None and prediction is None:
-        version = get_version(workspace, image.truth_version_id)
-        raster_id, made_at, description = version.raster_id, version.created_at, f"approved version {version.number}"
-    elif prediction := prediction or find_prediction(workspace, image.id, current_model(workspace).content_hash):
-        raster_id, made_at = prediction.mask_raster_id, prediction.created_at
-        description = f"prediction of {prediction.model_name}"
-    else:
-        return None
+        return of_version(image, get_version(workspace, image.truth_version_id))
+    if prediction := prediction or find_prediction(workspace, image.id, current_model(workspace).content_hash):
+        return _of(image, prediction.mask_raster_id, prediction.created_at, f"prediction of {prediction.model_name}")
+    return None
+
+
+def of_version(image: Image, version: Version) -> Outlined:
+    return _of(image, version.raster_id, version.created_at, f"approved version {version.number}")
+
+
+def _of(image: Image, raster_id: int, made_at: datetime, description: str) -> Outlined:
     # A stored mask never changes. Its time tells it from one that got the same id after a backup was restored.
-    deciding = MEASURING_VERSION, raster_id, made_at.isoformat(), image.working_microns_per_pixel
+    deciding = MEASURING_VERSION, PIECES_VERSION, raster_id, made_at.isoformat(), image.working_microns_per_pixel
     return Outlined(image, raster_id, description, hashlib.sha256(repr(deciding).encode()).digest())
 
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy import and_, select
 
+from epith_core.masks.labelled import squamous_only
 from epith_core.masks.metrics import boundary_distances, confusion
 from epith_core.store.images import is_current_prediction
 from epith_core.store.rasters import load_raster
@@ -19,7 +20,12 @@ def log_scores(workspace: Workspace, image_id: int | None = None) -> None:
         log_overlaps(workspace, image_id)
     query = (
         select(
-            StoredPrediction.id, StoredPrediction.mask_raster_id, Version.id, Version.raster_id, Image.mask_downsample
+            StoredPrediction.id,
+            StoredPrediction.mask_raster_id,
+            Version.id,
+            Version.raster_id,
+            Image.mask_downsample,
+            StoredPrediction.squamous_only,
         )
         .select_from(Image)
         .join(StoredPrediction, is_current_prediction())
@@ -31,11 +37,13 @@ def log_scores(workspace: Workspace, image_id: int | None = None) -> None:
     )
     with workspace.database.read() as session:
         unscored = session.execute(query if image_id is None else query.where(Image.id == image_id)).all()
-    for prediction_id, predicted_id, version_id, truth_id, downsample in unscored:
+    for prediction_id, predicted_id, version_id, truth_id, downsample, is_squamous_only in unscored:
         with workspace.database.read() as session:
             if session.get(Version, version_id) is None:
                 continue
             predicted, truth = load_raster(session, predicted_id), load_raster(session, truth_id)
+        if is_squamous_only:
+            truth = squamous_only(truth)
         score = LoggedScore(prediction_id=prediction_id, version_id=version_id, **confusion(predicted, truth)._asdict())
         if distances := boundary_distances(predicted, truth):
             score.mean_distance_px = distances.mean_px * downsample

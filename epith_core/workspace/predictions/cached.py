@@ -5,6 +5,7 @@ from functools import lru_cache
 from sqlalchemy import select
 
 from epith_core.masks.cleanup import outline_mask
+from epith_core.masks.kinds import KindMap
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
@@ -58,4 +59,9 @@ def _outlined(workspace: Workspace, prediction_id: int, settings: OutlineSetting
         prediction = session.get_one(StoredPrediction, prediction_id)
         image = get_image(session, prediction.image_id)
     probability = probability_map(workspace, prediction)
-    return outline_mask(probability, image.mask_size, image.mask_downsample, prediction.microns_per_pixel, settings)
+    kinds = None
+    if prediction.kinds_raster_id and prediction.kinds_downsample:
+        kinds = KindMap(_frozen_raster(workspace, prediction.kinds_raster_id), prediction.kinds_downsample)
+    return outline_mask(
+        probability, image.mask_size, image.mask_downsample, prediction.microns_per_pixel, settings, kinds
+    )

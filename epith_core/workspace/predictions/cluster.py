@@ -24,6 +24,7 @@ from epith_core.workspace.images.file_scale import SpotChecks
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry
 from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_prediction
+from epith_core.workspace.predictions.squamous import is_squamous_only
 from epith_core.workspace.segmenting import Segmented, SegmentOptions, SegmentTask, segment_file
 
 RECEIPTS_FOLDER = ".epith-finished"
@@ -37,7 +38,8 @@ def predict_on_cluster(
 ) -> list[str]:
     """Returns a line for each image that failed. Only this process opens the database: network locks are unsafe."""
     failures: list[str] = []
-    tasks = [(image.name, partial(_outline, workspace.home, model, image)) for image in images]
+    squamous_only = is_squamous_only(workspace)
+    tasks = [(image.name, partial(_outline, workspace.home, model, image, squamous_only)) for image in images]
     for unstored in _spread(scheduler, tasks, report, failures):
         with suppress(MissingError):  # Someone deleted the image meanwhile.
             store_prediction(workspace, unstored)
@@ -112,9 +114,9 @@ def _run(release: str, task: Callable[[], Result]) -> Result:
     return task()
 
 
-def _outline(home: Path, model: ModelEntry, image: Image) -> UnstoredPrediction:
+def _outline(home: Path, model: ModelEntry, image: Image, squamous_only: bool) -> UnstoredPrediction:
     with closing(Workspace(home)) as workspace:
-        return outline_image(workspace, model, image)
+        return outline_image(workspace, model, image, squamous_only)
 
 
 def _segment(path: Path, stem: str, scene: int | None, options: SegmentOptions, recipe: str) -> Segmented:

@@ -24,6 +24,8 @@ from epith_core.workspace.images.scales import needs_estimate, record_estimate
 from epith_core.workspace.jobs.lanes import RunningJob
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry, current_model, find_model
+from epith_core.workspace.predictions.squamous import is_squamous_only
+from epith_core.workspace.segmenting import require_kinds
 
 
 def lacking_prediction(workspace: Workspace, model: ModelEntry, image_ids: Sequence[int] | None = None) -> list[Image]:
@@ -49,21 +51,24 @@ class UnstoredPrediction:
     mask: Raster
     estimated: Scale | None = None
     """The image's scale, if its tissue had to be looked at first."""
+    kinds: Raster | None = None
 
 
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
     """Predict one image, unless that is already done, and log its metrics if it has a truth."""
     for image in lacking_prediction(workspace, model, [image_id]):
-        store_prediction(workspace, outline_image(workspace, model, image, progress))
+        store_prediction(workspace, outline_image(workspace, model, image, is_squamous_only(workspace), progress))
     log_scores(workspace, image_id)
 
 
 def outline_image(
-    workspace: Workspace, model: ModelEntry, image: Image, progress: Progress = unreported
+    workspace: Workspace, model: ModelEntry, image: Image, squamous_only: bool, progress: Progress = unreported
 ) -> UnstoredPrediction:
     """Reads files but not the database, so it can run on any machine that sees the workspace's folder."""
     from epith_core.inference.predict import cached_model, predict
 
+    if squamous_only:
+        require_kinds(model.card)
     network, settings = cached_model(model.path), model.card.outline
     started = time.perf_counter()
     with open_own_source(workspace, image) as source:
@@ -71,7 +76,8 @@ def outline_image(
         scale = estimated or image.scale
         microns = scale.working_microns_per_pixel
         output = predict(source, network, microns, progress)
-    mask = outline_mask(output.probability, image.mask_size, image.mask_downsample, microns, settings)
+    probability, kinds = output.with_kinds(microns, squamous_only=squamous_only)
+    mask = outline_mask(probability, image.mask_size, image.mask_downsample, microns, settings, kinds)
     row = StoredPrediction(
         image_id=image.id,
         model_hash=model.content_hash,
@@ -79,19 +85,25 @@ def outline_image(
         scale_origin=scale.origin.value,
         pipeline_version=PIPELINE_VERSION,
         model_name=model.name,
-        probability_downsample=output.probability.downsample,
+        squamous_only=squamous_only,
+        probability_downsample=probability.downsample,
+        kinds_downsample=kinds.downsample if kinds else None,
         settings=asdict(settings),
         epithelium_pixels=count_flags(mask, EPITHELIUM, EPITHELIUM),
-        uncertainty=output.probability.uncertainty(),
+        uncertainty=probability.uncertainty(),
         device=output.device,
         seconds=time.perf_counter() - started,
     )
-    return UnstoredPrediction(row, output.probability.raster, mask, estimated)
+    return UnstoredPrediction(row, probability.raster, mask, estimated, kinds.raster if kinds else None)
 
 
 def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None:
     row = unstored.row
-    of_model = and_(StoredPrediction.image_id == row.image_id, StoredPrediction.model_hash == row.model_hash)
+    of_model = and_(
+        StoredPrediction.image_id == row.image_id,
+        StoredPrediction.model_hash == row.model_hash,
+        StoredPrediction.squamous_only == bool(row.squamous_only),
+    )
     at_scale = StoredPrediction.microns_per_pixel == row.microns_per_pixel
     replaced = or_(at_scale, StoredPrediction.scale_origin == ScaleOrigin.ASSUMED)
     same = select(StoredPrediction).where(of_model, at_scale).filter_by(pipeline_version=row.pipeline_version)
@@ -105,6 +117,8 @@ def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None
         else:
             row.probability_raster_id = save_raster(session, row.image_id, unstored.probability)
             row.mask_raster_id = save_raster(session, row.image_id, unstored.mask)
+            if unstored.kinds:
+                row.kinds_raster_id = save_raster(session, row.image_id, unstored.kinds)
             session.add(row)
 
 
@@ -115,6 +129,8 @@ def predict_images(
     report: Report = unreported,
 ) -> list[str]:
     """Returns a line for each image that failed; the others are done all the same."""
+    if images and is_squamous_only(workspace):
+        require_kinds(model.card)  # One error, and not one for each image.
     costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
     names = [image.name for image in images]
     failures: list[str] = []

@@ -12,18 +12,16 @@ from epith_core.store.tables import GradeEntry, Image, Scope
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.readings.study import Signature
 from epith_core.workspace.readings.verdicts import (
-    PieceAnchor,
     current_entries,
     deciding_grades,
     owner_of,
-    piece_of,
     settle,
 )
 
 
 @dataclass(frozen=True)
 class Grading:
-    """The grades of an image, or of one piece, from where one person stands."""
+    """The grades of an image that people have set, from where one person stands."""
 
     own: GradeEntry | None
     """Her latest line; for a consensus, anyone's latest in that."""
@@ -32,9 +30,9 @@ class Grading:
     signature: Signature
 
     @classmethod
-    def of(cls, history: list[GradeEntry], signature: Signature, piece: PieceAnchor = None) -> Self:
+    def of(cls, history: list[GradeEntry], signature: Signature) -> Self:
         owner = None if signature.scope == Scope.CONSENSUS else signature.name
-        return cls(current_entries(history, piece).get(owner), deciding_grades(history, piece), signature)
+        return cls(current_entries(history).get(owner), deciding_grades(history), signature)
 
     @property
     def is_disputed(self) -> bool:
@@ -71,20 +69,12 @@ class Grading:
 def grade_history(workspace: Workspace, image_id: int) -> list[GradeEntry]:
     """Newest first."""
     with workspace.database.read() as session:
-        return _history(session, image_id)[::-1]
+        return list(session.scalars(select(GradeEntry).filter_by(image_id=image_id).order_by(GradeEntry.id.desc())))
 
 
 def grading_of(workspace: Workspace, image_id: int, signature: Signature) -> Grading:
     with workspace.database.read() as session:
         return Grading.of(_history(session, image_id), signature)
-
-
-def latest_grades(workspace: Workspace, image_id: int) -> dict[PieceAnchor, GradeEntry]:
-    """The lines that gave the grades which hold. What is disputed has none."""
-    with workspace.database.read() as session:
-        history = _history(session, image_id)
-    deciding = {piece: deciding_grades(history, piece) for piece in map(piece_of, history)}
-    return {piece: lines[-1] for piece, lines in deciding.items() if len({line.grade for line in lines}) == 1}
 
 
 def save_grade(
@@ -94,7 +84,6 @@ def save_grade(
     reviewer: str,
     *,
     note: str | None = None,
-    piece: PieceAnchor = None,
     suggestion_shown: Grade | None = None,
     consensus: bool = False,
 ) -> None:
@@ -102,16 +91,15 @@ def save_grade(
     signature = Signature.of(workspace, reviewer, consensus=consensus)
     with workspace.database.write() as session:
         history = _history(session, image_id)
-        before = Grading.of(history, signature, piece)
+        before = Grading.of(history, signature)
         note = before.note if note is None else note
         own_grade = before.own and before.own.grade
         if (grade, note) == (own_grade, before.note) and (grade == before.grade or (not grade and before.colleagues)):
             return
         # Whoever takes her grade back leaves the say to her colleagues, and overrules only an import.
-        others = Grading.of([entry for entry in history if owner_of(entry) != reviewer], signature, piece)
+        others = Grading.of([entry for entry in history if owner_of(entry) != reviewer], signature)
         clears_import = signature.scope == Scope.TOGETHER and bool(others.grade) and not others.colleagues
-        x, y = piece or (None, None)
-        entry = GradeEntry(grade=grade, note=note, piece_x=x, piece_y=y, suggestion_shown=suggestion_shown)
+        entry = GradeEntry(grade=grade, note=note, suggestion_shown=suggestion_shown)
         entry.gives_grade = grade is not None or clears_import
         _add(session, get_image(session, image_id), entry, signature)
 
@@ -152,4 +140,4 @@ def _add(session: Session, image: Image, entry: GradeEntry, signature: Signature
 
 
 def _history(session: Session, image_id: int) -> list[GradeEntry]:
-    return list(session.scalars(select(GradeEntry).filter_by(image_id=image_id).order_by(GradeEntry.id)))
+    return list(session.scalars(select(GradeEntry).filter_by(image_id=image_id, piece_x=None).order_by(GradeEntry.id)))

@@ -8,12 +8,14 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box
+from epith_core.grading.grades import worst
 from epith_core.masks.mask import (
     EPITHELIUM,
     UNKNOWN,
     apply_patch,
     blank_mask,
     count_flags,
+    label_areas,
     replacement,
 )
 from epith_core.masks.raster import Raster
@@ -103,6 +105,7 @@ def add_version(
         blind=signature.blind,
         known_pixels=count_flags(mask, UNKNOWN, 0),
         epithelium_pixels=count_flags(mask, UNKNOWN | EPITHELIUM, EPITHELIUM),
+        grade=worst(label_areas(mask)),
         changed_pixels=changed_pixels,
         sources=sources,
     )

@@ -16,8 +16,6 @@ from epith_core.store.rasters import load_raster
 from epith_core.store.tables import GradeEntry, Image, Reading, Scope, Version
 
 AnyRow = Row[*tuple[Any, ...]]
-PieceAnchor = tuple[int, int] | None
-"""A point inside a piece of epithelium, in image pixels; None stands for the whole image."""
 
 
 class Said(Protocol):
@@ -54,19 +52,15 @@ def owner_of(said: Said) -> str | None:
     return None if said.scope == Scope.CONSENSUS else said.reviewer
 
 
-def piece_of(entry: Entry) -> PieceAnchor:
-    return None if entry.piece_x is None or entry.piece_y is None else (entry.piece_x, entry.piece_y)
-
-
-def current_entries(history: Iterable[Entry], piece: PieceAnchor = None) -> dict[str | None, Entry]:
+def current_entries(history: Iterable[Entry]) -> dict[str | None, Entry]:
     """Each owner's latest line, which holds her grade and her note."""
-    return {owner_of(entry): entry for entry in history if piece_of(entry) == piece}
+    return {owner_of(entry): entry for entry in history}
 
 
-def deciding_grades(history: Sequence[Entry], piece: PieceAnchor = None) -> list[Entry]:
+def deciding_grades(history: Sequence[Entry]) -> list[Entry]:
     """The lines that gave the grades which have a say."""
-    now = current_entries(history, piece)
-    given = current_entries((entry for entry in history if entry.gives_grade), piece)
+    now = current_entries(history)
+    given = current_entries(entry for entry in history if entry.gives_grade)
     standing = [entry for owner, entry in given.items() if entry.grade == now[owner].grade]
     return deciding(sorted(standing, key=lambda entry: entry.id))
 
@@ -84,7 +78,7 @@ def settle(session: Session, image: Image) -> None:
     versions = standing_versions(session, image.id)
     with lifted(session):
         lines: Select[*tuple[Any, ...]] = select(*GradeEntry.__table__.c)
-        history = session.execute(lines.filter_by(image_id=image.id).order_by(GradeEntry.id)).all()
+        history = session.execute(lines.filter_by(image_id=image.id, piece_x=None).order_by(GradeEntry.id)).all()
     session.execute(delete(Reading).filter_by(image_id=image.id))
     owners = dict.fromkeys(filter(None, map(owner_of, [*versions, *history])))
     if readings := [row for owner in owners if (row := _reading(image.id, owner, versions, history))]:
@@ -97,11 +91,11 @@ def _reading(
     image_id: int, owner: str, versions: Sequence[AnyRow], history: Sequence[AnyRow]
 ) -> dict[str, object] | None:
     own_versions, own_lines = ([each for each in said if owner_of(each) == owner] for said in (versions, history))
-    latest = {piece_of(line): line for line in own_lines}
+    version, line = (said[-1] if said else None for said in (own_versions, own_lines))
     content = {
-        "version_id": own_versions[-1].id if own_versions else None,
-        "grade": worst(line.grade for line in latest.values()),
-        "note": latest[None].note if None in latest else "",
+        "version_id": version.id if version else None,
+        "grade": (line and line.grade) or (version and version.grade),
+        "note": line.note if line else "",
     }
     blind = all(each.blind for each in [*own_versions, *own_lines])
     return {"image_id": image_id, "reviewer": owner, "blind": blind, **content} if any(content.values()) else None
@@ -109,16 +103,32 @@ def _reading(
 
 def _verdict(session: Session, versions: Sequence[AnyRow], history: Sequence[AnyRow]) -> dict[str, object]:
     outlines = deciding(versions)
-    grades = [{line.grade for line in deciding_grades(history, piece)} for piece in set(map(piece_of, history))]
+    grades = _grades(outlines, deciding_grades(history))
     outlines_differ = any(_differ(session, outlines[0], other) for other in outlines[1:])
-    disputed = outlines_differ or any(len(given) > 1 for given in grades)
+    disputed = outlines_differ or len(grades) > 1
     has_consensus = any(version.scope == Scope.CONSENSUS for version in versions)
     return {
         "disputed": disputed,
         "truth_version_id": _least_independent(outlines).id if outlines and (has_consensus or not disputed) else None,
-        "grade": None if disputed else worst(grade for given in grades for grade in given),
+        "grade": None if disputed else worst(grades),
         "note": _note(history),
     }
+
+
+def _grades(outlines: Sequence[AnyRow], lines: Sequence[AnyRow]) -> set[str]:
+    """The grades that have a say. An outline's worst label has one unless a grade has been set in its place."""
+    lines = [line for line in lines if line.grade]
+    if any(each.scope == Scope.CONSENSUS and each.grade for each in outlines):
+        lines = [line for line in lines if line.scope != Scope.INDEPENDENT]
+    setters = {line.reviewer for line in lines}
+    is_shared = any(line.scope != Scope.INDEPENDENT for line in lines)
+    labelled = [
+        each
+        for each in outlines
+        if each.grade
+        and (not lines or (each.scope == Scope.INDEPENDENT and not is_shared and each.reviewer not in setters))
+    ]
+    return {each.grade for each in [*lines, *labelled]}
 
 
 def _differ(session: Session, first: AnyRow, second: AnyRow) -> bool:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import lru_cache
 from typing import Any
 
 from epith_core.errors import ConflictError
-from epith_core.geometry import Box, Size
+from epith_core.geometry import Box
 from epith_core.grading.grades import Grade
 from epith_core.masks.mask import PAINTED, UNREVIEWED, count_flags
 from epith_core.masks.raster import Raster
@@ -145,25 +144,13 @@ def doubts_about(scene: Scene) -> Iterator[Doubt]:
 
 
 def reviewed_pixels(mask: Raster) -> int:
-    return _count(mask, UNREVIEWED, 0)
+    return count_flags(mask, UNREVIEWED, 0)
 
 
 def _uncounted_corrections(mask: Raster) -> int:
-    return _count(mask, PAINTED | UNREVIEWED, PAINTED | UNREVIEWED)
+    return count_flags(mask, PAINTED | UNREVIEWED, PAINTED | UNREVIEWED)
 
 
 def _uncounted_before(scene: Scene) -> int:
     truth = truth_mask(scene.workspace, scene.image)
     return _uncounted_corrections(truth) if truth else 0
-
-
-def _count(mask: Raster, flags: int, equal_to: int) -> int:
-    """As `count_flags`, but quick on a slide: only chunks that were not seen before are unpacked."""
-    sizes = {key: mask.chunk_box(key).size for key in mask.chunks}
-    absent = mask.size.area - sum(size.area for size in sizes.values()) if mask.fill & flags == equal_to else 0
-    return absent + sum(_count_in(mask.chunks[key], size, flags, equal_to) for key, size in sizes.items())
-
-
-@lru_cache(maxsize=16_384)
-def _count_in(packed: bytes, size: Size, flags: int, equal_to: int) -> int:
-    return count_flags(Raster(size, chunks={(0, 0): packed}), flags, equal_to)

@@ -8,12 +8,15 @@ import shapely
 from msgspec import Meta
 
 from epith_core.geometry import Box
+from epith_core.masks.chunkwise import combine
 from epith_core.masks.components import object_at
+from epith_core.masks.mask import LABEL, OUTLINE, PAINTED, replacing
 from epith_core.masks.outlines import to_raster
-from epith_core.masks.raster import Raster
+from epith_core.masks.raster import Bytes2D, Raster
 from epith_core.masks.tools import brush, operations, tidy
 from epith_core.masks.tools.polygons import DrawnPolygon, redraw
 from epith_core.masks.tools.wand import wand
+from epith_core.store.rasters import box_around
 from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.predictions.cached import origin_of
 from epith_core.workspace.readings.drafts import DraftState
@@ -27,7 +30,7 @@ Quadrilateral = tuple[SentPoint, SentPoint, SentPoint, SentPoint]
 
 class Gesture(OutlineCommand, frozen=True):
     def prepare(self, scene: Scene) -> Change:
-        patch = self.patch(scene)
+        patch = scene.labelled_like_neighbours(self.patch(scene))
 
         def change() -> Box | None:
             began = scene.begin_draft()
@@ -54,7 +57,7 @@ class Brush(Gesture, tag="brush", frozen=True):
         return operations.ERASE if self.erase else operations.ADD
 
     def patch(self, scene: Scene) -> Raster:
-        points, radius = _on_mask(scene, self.points), self.radius / scene.image.mask_downsample
+        points, radius = on_mask(scene, self.points), self.radius / scene.image.mask_downsample
         return brush.stroke(scene.image.mask_size, points, radius, self.value(), fill_loops=self.fill)
 
 
@@ -73,7 +76,7 @@ class Wand(Gesture, tag="wand", frozen=True):
         return wand(
             scene.image.mask_size,
             lambda box, cell_px: source.read(box, cell_px * step),
-            _on_mask(scene, self.points),
+            on_mask(scene, self.points),
             self.radius / step,
             operations.ERASE if self.erase else operations.ADD,
         )
@@ -92,21 +95,30 @@ class Accept(Gesture, tag="accept", frozen=True):
 
     def patch(self, scene: Scene) -> Raster:
         predicted = scene.predicted() or Raster(scene.image.mask_size)
-        return operations.patch_where(object_at(predicted, *_pixel(scene, self.point)), operations.ADD)
+        taken = object_at(predicted, *pixel_at(scene, self.point))
+
+        def with_its_kind(chosen: Bytes2D, offered: Bytes2D, drawn: Bytes2D) -> Bytes2D:
+            return (
+                np.where(drawn & LABEL, np.uint8(operations.ADD), replacing(offered | np.uint8(PAINTED), OUTLINE))
+                * chosen
+            )
+
+        drawn = scene.desk.working_mask(box_around(taken.chunks))
+        return combine(with_its_kind, taken, predicted, drawn)
 
 
 class Reject(Gesture, tag="reject", frozen=True):
     point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
-        return operations.patch_where(object_at(scene.outline(), *_pixel(scene, self.point)), operations.ERASE)
+        return operations.patch_where(object_at(scene.outline(), *pixel_at(scene, self.point)), operations.ERASE)
 
 
 class Fill(Gesture, tag="fill", frozen=True):
     point: SentPoint
 
     def patch(self, scene: Scene) -> Raster:
-        return tidy.fill_hole_at(scene.outline(), *_pixel(scene, self.point))
+        return tidy.fill_hole_at(scene.outline(), *pixel_at(scene, self.point))
 
 
 class Tidy(Gesture, tag="tidy", frozen=True):
@@ -118,7 +130,7 @@ class Tidy(Gesture, tag="tidy", frozen=True):
 
     def patch(self, scene: Scene) -> Raster:
         # Half a pixel more, so that a view which just fits the image takes in its edge.
-        view = shapely.MultiPoint(_on_mask(scene, self.corners)).convex_hull.buffer(0.5)
+        view = shapely.MultiPoint(on_mask(scene, self.corners)).convex_hull.buffer(0.5)
         box = Box.covering(*view.bounds).intersect(scene.image.mask_size.box)
         tool = tidy.remove_specks if self.erase else tidy.fill_holes
         return tool(scene.outline(box.grow(1)), view, self.max_area / scene.image.mask_downsample**2)
@@ -130,7 +142,7 @@ class Reviewed(Gesture, tag="reviewed", frozen=True):
 
     def patch(self, scene: Scene) -> Raster:
         value = operations.MARK_UNREVIEWED if self.erase else operations.MARK_REVIEWED
-        return to_raster([shapely.Polygon(_on_mask(scene, self.corners))], scene.image.mask_size, value)
+        return to_raster([shapely.Polygon(on_mask(scene, self.corners))], scene.image.mask_size, value)
 
 
 class Shapes(Gesture, tag="shapes", frozen=True):
@@ -170,11 +182,11 @@ class Redo(OutlineCommand, tag="redo", frozen=True):
 AnyGesture = Brush | Ignore | Wand | Accept | Reject | Fill | Tidy | Reviewed | Shapes | Undo | Redo
 
 
-def _on_mask(scene: Scene, points: Sequence[SentPoint]) -> list[brush.Point]:
+def on_mask(scene: Scene, points: Sequence[SentPoint]) -> list[brush.Point]:
     step = scene.image.mask_downsample
     return [(x / step, y / step) for x, y in points]
 
 
-def _pixel(scene: Scene, point: SentPoint) -> tuple[int, int]:
+def pixel_at(scene: Scene, point: SentPoint) -> tuple[int, int]:
     step = scene.image.mask_downsample
     return int(point[0] // step), int(point[1] // step)

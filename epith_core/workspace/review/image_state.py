@@ -5,6 +5,10 @@ from typing import Literal, Self
 
 from sqlalchemy import select
 
+from epith_core.grading.grades import Grade, worst
+from epith_core.masks.labelled import labels_drawn
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import label_areas
 from epith_core.scale import describe_scale, scale_doubt
 from epith_core.store.tables import AppliedCommand, Image, Job, Scope
 from epith_core.workspace import jobs
@@ -62,14 +66,21 @@ class OutlineState:
     awaits_prediction: bool
     may_overrule: bool
     """Approving it might replace a colleague's outline, which is asked about."""
+    labels: list[Label]
+    """All that are drawn, for the legend."""
+    grade: Grade | None
+    """The worst of those that count."""
 
     @classmethod
     def of(cls, desk: Desk, image: Image) -> Self:
         draft = desk.state()
+        mask = desk.working_mask()
         return cls(
             *(draft.revision, _status(desk, image, draft), draft.origin is None, draft.can_undo, draft.can_redo),
             awaits_prediction=draft.awaits_prediction,
             may_overrule=draft.is_overtaken or (image.disputed and not desk.consensus),
+            labels=labels_drawn(mask),
+            grade=worst(label_areas(mask)),
         )
 
 
@@ -90,14 +101,11 @@ class GradingState:
     """A click on it removes it. A click on a colleague's grade concurs with it."""
     is_disputed: bool
     note: str
-    with_pieces: str | None
-    """The image's grade, if its graded pieces make that another."""
 
     @classmethod
     def of(cls, desk: Desk, image: Image) -> Self:
         grading = grading_of(desk.workspace, image.id, desk.signature)
-        with_pieces = None if image.grade == grading.grade else image.grade
-        return cls(grading.grade, grading.is_own, grading.is_disputed, grading.note, with_pieces)
+        return cls(grading.grade, grading.is_own, grading.is_disputed, grading.note)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from epith_core.grading.grades import Grade
-from epith_core.grading.rulings import Ruling, RulingKind, piece_at
+from epith_core.grading.rulings import Ruling, RulingKind
 from epith_core.scale import Scale
 from epith_core.store.tables import Scope
 from epith_core.workspace.grading.measuring import Outlined, measured, outlined
-from epith_core.workspace.grading.pieces import grade_piece, save_ruling
+from epith_core.workspace.grading.pieces import save_ruling
 from epith_core.workspace.images.scales import correct_scale
 from epith_core.workspace.readings.grade_log import grading_of, save_grade, save_note
 from epith_core.workspace.review.commands import Answer, Change, Command, Question
@@ -67,36 +67,27 @@ class WriteNote(Command, tag="note", frozen=True):
         )
 
 
-class _OnMeasurements(Command, frozen=True):
+def measured_on_screen(scene: Scene, key: str) -> Outlined:
+    subject = outlined(scene.workspace, scene.image)
+    if subject is None or subject.key.hex() != key:
+        raise Question("refused", "The image has been measured anew. Look at the Measure tab again.")
+    return subject
+
+
+class Rule(Command, tag="ruling", frozen=True):
     measured: str
     """The key of the measurements on screen."""
+    ruling: RulingKind
+    piece: int
     point: Pixel
 
-    def subject(self, scene: Scene) -> Outlined:
-        subject = outlined(scene.workspace, scene.image)
-        if subject is None or subject.key.hex() != self.measured:
-            raise Question("refused", "The image has been measured anew. Look at the Measure tab again.")
-        return subject
-
-
-class Rule(_OnMeasurements, tag="ruling", frozen=True):
-    ruling: RulingKind
-
-    def perform(self, scene: Scene) -> None:
-        image = self.subject(scene).image
-        save_ruling(scene.workspace, image.id, Ruling(self.ruling, self.point), scene.shown.reviewer)
-
-
-class GradePiece(_OnMeasurements, tag="piece-grade", frozen=True):
-    grade: Grade | None
-    suggestion: Grade | None = None
-
     def prepare(self, scene: Scene) -> Change:
-        subject, workspace, reviewer = self.subject(scene), scene.workspace, scene.shown.reviewer
-        if piece := piece_at(measured(workspace, subject), self.point):
-            return lambda: grade_piece(workspace, subject, piece, self.grade, reviewer, self.suggestion)
-        # The piece has been erased, and its grade is being withdrawn.
-        return lambda: save_grade(workspace, scene.image.id, None, reviewer, piece=self.point)
+        pieces = measured(scene.workspace, measured_on_screen(scene, self.measured))
+        piece = next((each for each in pieces if each.number == self.piece and each.segments), None)
+        if piece is None:
+            raise Question("refused", "This image has no such piece. Look at the Measure tab again.")
+        ruling = Ruling.on(piece, self.ruling, self.point)
+        return lambda: save_ruling(scene.workspace, scene.image.id, ruling, scene.shown.reviewer)
 
 
 class CorrectScale(Command, tag="scale", frozen=True):
@@ -109,4 +100,4 @@ class CorrectScale(Command, tag="scale", frozen=True):
         correct_scale(scene.workspace, [scene.image.id], Scale(self.microns_per_pixel, self.magnification))
 
 
-AnyJudgement = GiveGrade | WriteNote | Rule | GradePiece | CorrectScale
+AnyJudgement = GiveGrade | WriteNote | Rule | CorrectScale

@@ -6,10 +6,13 @@ from typing import Self
 
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box
+from epith_core.masks.labelled import squamous_only
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import PRESETS, OutlineSettings
+from epith_core.masks.tools.inheriting import with_inherited_labels
 from epith_core.masks.tools.operations import painted_pixels
 from epith_core.store.images import get_image
+from epith_core.store.rasters import box_around
 from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.predictions.cached import origin_of, predicted_mask, saved_settings
@@ -87,6 +90,14 @@ class Scene:
         predicted = self.predicted() if self.desk.state().origin is None else None
         return predicted or self.desk.working_mask(box)
 
+    def compared_outline(self, box: Box | None = None) -> Raster:
+        """The reviewer's mask as the prediction is scored against it: without its glands, if that has none."""
+        mask = self.desk.working_mask(box)
+        return squamous_only(mask) if self.prediction and self.prediction.squamous_only else mask
+
+    def labelled_like_neighbours(self, patch: Raster) -> Raster:
+        return with_inherited_labels(patch, self.outline(box_around(patch.chunks).grow(1)))
+
     def begin_draft(self, tool: str = "start") -> bool:
         """With neither a draft nor a truth, start from the prediction on screen. Returns whether it did.
 
@@ -102,5 +113,5 @@ class Scene:
         early_strokes = painted_pixels(desk.working_mask())
         desk.start_from(self.predicted(), origin_of(self.prediction), tool=tool)
         if early_strokes.chunks:
-            desk.apply("brush", early_strokes)
+            desk.apply("brush", self.labelled_like_neighbours(early_strokes))
         return True

@@ -13,11 +13,12 @@ from epith_core.workspace.review.approving import Approve, Withdraw
 from epith_core.workspace.review.commands import OutlineCommand, SentId
 from epith_core.workspace.review.gestures import AnyGesture
 from epith_core.workspace.review.judgements import AnyJudgement
+from epith_core.workspace.review.labelling import AnyLabelling
 from epith_core.workspace.review.lessons import AnyLessonCommand
 from epith_core.workspace.review.restarts import AnyRestart
 from epith_core.workspace.review.scene import Scene, Shown
 
-AnyCommand = AnyGesture | AnyRestart | AnyLessonCommand | AnyJudgement | Approve | Withdraw
+AnyCommand = AnyGesture | AnyLabelling | AnyRestart | AnyLessonCommand | AnyJudgement | Approve | Withdraw
 
 
 class Envelope(Struct, frozen=True, forbid_unknown_fields=True):

@@ -93,6 +93,7 @@ def queue_lesson(scene: Scene, teaching: Teaching) -> None:
 def take_into_draft(scene: Scene, teaching: Teaching, patch: Raster) -> Box | None:
     """The draft then counts as begun from this model's prediction, so that it cannot pass for an independent truth."""
     began = scene.begin_draft()
+    patch = scene.labelled_like_neighbours(patch)
     state = scene.desk.apply("teach", patch, taken_from=origin_of(_prediction_of(scene)), sparing=UNTOUCHABLE)
     Strokes.of(scene).mark_accepted(teaching.stroke_ids)
     return scene.image.mask_size.box if began else state.changed

@@ -12,35 +12,28 @@ from click.testing import CliRunner
 from epith_core.cli import epith
 from epith_core.errors import InputError
 from epith_core.grading.grades import Grade
-from epith_core.grading.measurements import BasalEvidence, PieceStatus
-from epith_core.grading.rulings import base_flipped, piece_toggled, segment_toggled
+from epith_core.grading.measurements import PieceStatus
+from epith_core.grading.rulings import segment_toggled
 from epith_core.grading.suggestions import suggest
 from epith_core.grading.table import rows
 from epith_core.grading.validation import FOUR_TIERS
+from epith_core.masks.labels import Label
+from epith_core.masks.mask import label_bits
 from epith_core.masks.raster import Raster
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
 from epith_core.workspace import jobs
 from epith_core.workspace.grading.grader import graded_segments, last_training, train_grader
 from epith_core.workspace.grading.job import queue_grader_training
-from epith_core.workspace.grading.measuring import is_measured, measured, outlined
-from epith_core.workspace.grading.pieces import PieceGrades, grade_piece, piece_grades, ruled_pieces, save_ruling
-from epith_core.workspace.images.library import delete_image, describe_image, get_image
+from epith_core.workspace.grading.measuring import is_measured, measured
+from epith_core.workspace.images.library import delete_image, describe_image
 from epith_core.workspace.images.scales import set_scale
 from epith_core.workspace.jobs.lanes import run_next
-from epith_core.workspace.readings.grade_log import grade_history, save_grade
+from epith_core.workspace.readings.grade_log import save_grade
 from tests.grading import strips
-from tests.grading.library import add_drawn, add_graded_cases, add_strip
+from tests.grading.library import add_drawn, add_graded_cases, add_strip, pieces_of, rule, subject_of
 from tests.grading.strips import Strip
 from tests.samples import write_png
-
-
-def subject_of(workspace, image):
-    return outlined(workspace, get_image(workspace, image.id))
-
-
-def pieces_of(workspace, image):
-    return ruled_pieces(workspace, subject_of(workspace, image))
 
 
 def two_strips():
@@ -74,56 +67,23 @@ def test_measurements_are_kept_until_the_outline_or_the_scale_changes(workspace)
     assert not list(workspace.home.rglob("*.measured"))
 
 
-def test_exclusions_and_flips_outlast_an_edit_that_renumbers_the_pieces(workspace):
+def test_labels_teach_their_own_segments_and_an_images_grade_stands_in_only_without_them():
     pixels, mask = two_strips()
-    image = add_drawn(workspace, pixels, mask)
-    long, short = pieces_of(workspace, image)
-    for ruling in (base_flipped(short), segment_toggled(short.segments[2]), piece_toggled(long)):
-        save_ruling(workspace, image.id, ruling, "reviewer-a")
-    mask[:240][np.abs(np.arange(240) - long.anchor[1]) > 20] = False
-    describe_image(workspace, image.id, author="reviewer-a", truth=Raster.from_array(mask))
+    focus = np.zeros_like(mask)
+    focus[:240, :108] = True
+    plain = strips.measured(pixels, mask)
+    labelled = strips.measured(pixels, mask * (focus * np.uint8(label_bits(Label.CIN2)) | 1))
 
-    now_short, now_long = pieces_of(workspace, image)
-    assert (now_long.status, now_long.counted) == (PieceStatus.EXCLUDED, [])
-    assert [segment.number for segment in now_short.counted] == [1, 2, *range(4, 11)]
-    assert now_short.basal_evidence == BasalEvidence.REVIEWER
-    assert now_short.segments[0].point_at(0) == short.segments[0].point_at(1)
-    assert now_short.segments[0].nuclei_per_px2 == short.segments[0].nuclei_per_px2[::-1]
-
-    for ruling in (base_flipped(now_short), segment_toggled(now_short.segments[2])):
-        save_ruling(workspace, image.id, ruling, "reviewer-a")
-    again = pieces_of(workspace, image)[0]
-    assert (len(again.counted), again.segments[0].point_at(0)) == (10, short.segments[0].point_at(0))
-
-
-def test_an_image_has_the_worst_grade_of_its_pieces_and_a_piece_can_be_graded_again(workspace):
-    pixels, mask = two_strips()
-    image = add_drawn(workspace, pixels, mask)
-    subject, (long, short) = subject_of(workspace, image), pieces_of(workspace, image)
-    grade_piece(workspace, subject, long, Grade.CIN1, "reviewer-a")
-    grade_piece(workspace, subject, short, Grade.CIN3, "reviewer-a", suggestion_shown=Grade.CIN2)
-    assert get_image(workspace, image.id).grade == Grade.CIN3
-    assert [entry.suggestion_shown for entry in grade_history(workspace, image.id)] == [Grade.CIN2, None]
-
-    mask[100:380, 200:280] = True
-    describe_image(workspace, image.id, author="reviewer-a", truth=Raster.from_array(mask))
-    (joined,) = pieces_of(workspace, image)
-    assert piece_grades(workspace, image.id, [joined]).of(joined) == Grade.CIN3
-    grade_piece(workspace, subject_of(workspace, image), joined, Grade.NORMAL, "reviewer-a")
-    assert get_image(workspace, image.id).grade == Grade.NORMAL
-    assert list(piece_grades(workspace, image.id, []).stranded.values()) == [Grade.NORMAL]
-
-
-def test_a_slides_grade_teaches_nothing_about_its_pieces_unless_it_is_normal():
-    pieces, slide = strips.measured(*two_strips()), Image(width=20_000, height=20_000)
-
-    def taught(whole, by_piece):
-        found = graded_segments(slide, pieces, PieceGrades(whole, by_piece, {}))
+    def taught(pieces, grade, side=500):
+        found = graded_segments(
+            Image(width=side, height=side, grade=grade), pieces, has_graded_labels=pieces is labelled
+        )
         return [(grade, len(segments)) for grade, segments in found]
 
-    assert taught(Grade.CIN3, {}) == []
-    assert taught(Grade.CIN3, {2: {(0, 0): Grade.CIN3}}) == [(Grade.CIN3, 10)]
-    assert taught(Grade.NORMAL, {}) == [(Grade.NORMAL, 20)]
+    assert taught(plain, Grade.CIN3) == [(Grade.CIN3, 20)]
+    assert taught(labelled, Grade.CIN3) == taught(labelled, Grade.CIN2, 20_000) == [(Grade.CIN2, 2)]
+    assert taught(plain, Grade.CIN3, 20_000) == taught(plain, Grade.CARCINOMA) == []
+    assert taught(plain, Grade.NORMAL, 20_000) == [(Grade.NORMAL, 20)]
 
 
 def test_grades_are_learned_and_shuffled_ones_turn_suggestions_off(workspace):
@@ -136,11 +96,16 @@ def test_grades_are_learned_and_shuffled_ones_turn_suggestions_off(workspace):
 
     for grade in FOUR_TIERS:
         unseen = Strip(grade=grade, radius=300, degrees=130, thickness=105, seed=99).measured()
-        assert suggest(training.grader, unseen, 1.0, slide=False).grade == grade
-    assert suggest(training.grader, Strip(thickness=250, nucleus_radius=8).measured(), 1.0, slide=False) is None
-    mixed = strips.measured(*two_strips())
-    assert suggest(training.grader, mixed, 1.0, slide=False).grade == Grade.NORMAL
-    assert suggest(training.grader, mixed, 1.0, slide=True).grade == Grade.CIN3
+        assert suggest(training.grader, unseen, 1.0).grade == grade
+    assert suggest(training.grader, Strip(thickness=250, nucleus_radius=8).measured(), 1.0) is None
+    focal = Strip(grade=Grade.NORMAL, foci=((48, 144, Grade.CIN3),), thickness=100, seed=98)
+    suggestion = suggest(training.grader, focal.measured(), 1.0)
+    assert [(each.first, each.last, each.grade) for each in suggestion.stretches] == [
+        (1, 6, Grade.NORMAL),
+        (7, 8, Grade.CIN3),
+        (9, 10, Grade.NORMAL),
+    ]
+    assert suggestion.grade == Grade.CIN3
 
     for image, other in zip(images, random.Random(0).sample(images, len(images)), strict=True):
         save_grade(workspace, image.id, Grade(other.grade), "reviewer-a")
@@ -170,7 +135,8 @@ def test_training_says_what_it_left_out_and_a_foreign_grader_file_is_refused(wor
 def test_the_export_has_microns_only_where_calibrated_and_no_numbers_for_what_is_excluded(workspace, tmp_path):
     image = add_strip(workspace, Strip(thickness=100), "=SUM(1).png", mpp=0.5, case="007", grade=Grade.CIN1)
     add_strip(workspace, Strip(thickness=100, seed=1), "bare.png", mpp=None)
-    save_ruling(workspace, image.id, segment_toggled(pieces_of(workspace, image)[0].segments[0]), "reviewer-a")
+    (piece,) = pieces_of(workspace, image)
+    rule(workspace, image, piece, segment_toggled(piece, piece.segments[0]))
     assert CliRunner().invoke(epith, ["export", "measurements", str(tmp_path / "out.csv")]).exit_code == 0
     excluded, calibrated, *_, bare = lines = table((tmp_path / "out.csv").read_text("utf-8-sig"))
     assert len(lines) == 20

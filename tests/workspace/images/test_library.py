@@ -116,15 +116,6 @@ def test_grades_keep_their_history(workspace):
     ]
 
 
-def test_an_images_grade_is_the_worst_of_its_pieces(workspace):
-    image = add_picture(workspace)
-    save_grade(workspace, image.id, Grade.CIN2, "reviewer-a", piece=(5, 5))
-    save_grade(workspace, image.id, Grade.NORMAL, "reviewer-a", piece=(90, 90))
-    assert library.get_image(workspace, image.id).grade == "CIN2"
-    save_grade(workspace, image.id, None, "reviewer-a", piece=(5, 5))
-    assert library.get_image(workspace, image.id).grade == "Normal"
-
-
 def test_the_latest_import_comes_first_in_its_own_order(workspace, tmp_path):
     for seed, name in enumerate(["old 1", "old 2", "new 1", "new 2"]):
         candidate = library.examine(workspace, write_png(tmp_path / "a.png", tissue(40, 30, seed)[0]), name)

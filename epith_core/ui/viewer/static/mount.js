@@ -3,6 +3,7 @@
 // biome-ignore-all assist/source/organizeImports: the order matters
 import "./tools.js";
 import "./teach.js";
+import { registerLabels } from "./labels.js";
 import { registerGrades } from "./actions.js";
 import { Viewer } from "./viewer.js";
 
@@ -15,7 +16,10 @@ const waiting = new Map();
 export default function mount(component) {
   const { data, parentElement } = component;
   if (data.part === "viewer") {
-    if (!viewer) registerGrades(data.grades);
+    if (!viewer) {
+      registerGrades(data.grades);
+      registerLabels(data.labels);
+    }
     viewer ??= new Viewer(component);
     Object.assign(viewer.root, { viewer });
     viewer.update(component);

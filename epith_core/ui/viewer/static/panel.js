@@ -14,7 +14,7 @@ const APPROVE = { own: "Approve and next", consensus: "Approve as consensus" };
 
 export class Panel {
   note = element("input", { type: "text", placeholder: "Note", "aria-label": "Note", maxlength: MAX_NOTE_LENGTH });
-  #withPieces = element("p", { class: "ev-caption" });
+  #byLabels = element("p", { class: "ev-caption" });
   /** What the note's box held before the latest key, and whether that was typed since it got the focus. */
   #typed = { text: "", continues: false };
   #grades;
@@ -45,7 +45,7 @@ export class Panel {
       this.heading.root,
       this.opinions.root,
       element("div", { class: "ev-grades" }, ...this.#grades),
-      this.#withPieces,
+      this.#byLabels,
       element("label", { class: "ev-note" }, this.note, element("kbd", {}, "/")),
       this.#approve,
       this.questions.root,
@@ -72,8 +72,17 @@ export class Panel {
       const pressed = `${node.getAttribute("aria-label") === grade}`;
       if (node.getAttribute("aria-pressed") !== pressed) node.setAttribute("aria-pressed", pressed);
     }
-    const worst = image?.known.grading.with_pieces;
-    setText(this.#withPieces, worst ? `With its graded pieces, this image is ${worst}.` : "");
+    const worst = image?.known.outline.grade;
+    // HSIL does not say which of the two it is.
+    const agrees =
+      worst === grade ||
+      [`${worst}`, `${grade}`]
+        .sort()
+        .join()
+        .match(/^CIN[23],HSIL$/);
+    const text = grade ? `Graded ${grade}, but its worst label is ${worst}.` : `${worst}, by its worst label.`;
+    setText(this.#byLabels, worst && !agrees ? text : "");
+    this.#byLabels.classList.toggle("ev-doubt", Boolean(grade));
     if (!this.#typed.continues) {
       this.#typed.text = (image?.given("note") ?? "").replace(/[\r\n]/g, "");
       if (this.note.value !== this.#typed.text) this.note.value = this.#typed.text;

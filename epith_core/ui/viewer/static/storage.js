@@ -22,6 +22,8 @@ const DEFAULTS = {
   fillLoops: false,
   tidyArea: 1000,
   shape: "Lasso",
+  label: "CIN1",
+  labelsPixels: false,
   teachNear: false,
   teachCarry: false,
   /** @type {Record<string, boolean>} */

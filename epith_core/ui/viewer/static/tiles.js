@@ -5,6 +5,8 @@ import { overlap, TILE_SIDE, tilesIn } from "./geometry.js";
 
 const KEPT_TILES = 120;
 const FALLBACK_LEVELS = 6;
+/** As in overlays.py: how far a change of the mask can show. */
+const MARGIN = 6;
 const RETRY_MS = 1000;
 
 /**
@@ -54,7 +56,7 @@ export class LayerTiles {
   /** Within a box of image pixels, or everywhere. Returns the tiles that had been fresh. @param {Box | null} box */
   outdate(box) {
     const touched = [...this.#tiles.values()].filter(
-      (tile) => !box || overlap(tile.box, box, 2 * this.#cell(tile.level)),
+      (tile) => !box || overlap(tile.box, box, MARGIN * this.#cell(tile.level)),
     );
     const wereFresh = touched.filter((tile) => tile.fresh);
     for (const tile of touched) Object.assign(tile, { fresh: false, changes: tile.changes + 1 });

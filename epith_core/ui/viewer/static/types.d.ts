@@ -94,6 +94,8 @@ interface OutlineState {
   can_redo: boolean;
   awaits_prediction: boolean;
   may_overrule: boolean;
+  labels: string[];
+  grade: string | null;
 }
 
 interface JobState {
@@ -117,10 +119,10 @@ interface ImageState {
   opinions: Opinion[];
   image: ImageFacts;
   outline: OutlineState;
-  grading: { grade: string | null; is_own: boolean; is_disputed: boolean; note: string; with_pieces: string | null };
+  grading: { grade: string | null; is_own: boolean; is_disputed: boolean; note: string };
   teaching: { strokes: number[]; can_carry: boolean; is_settled: boolean; job: JobState | null };
   hides_prediction: boolean;
-  prediction: { id: number; model_hash: string } | null;
+  prediction: { id: number; model_hash: string; tells_kinds: boolean } | null;
   outlining: JobState | null;
 }
 
@@ -158,6 +160,8 @@ interface PageData {
   routes: string;
   files: string;
   grades: string[];
+  /** Their colours, by name. */
+  labels: Record<string, string>;
   magnifications: number[];
   settings: Settings;
   /** The number of the last report that reached Python. */

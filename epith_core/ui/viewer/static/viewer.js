@@ -9,6 +9,7 @@ import { firstHalfOf } from "./clicks.js";
 import { Controls } from "./controls.js";
 import { element, setState } from "./dom.js";
 import { listenToKeys } from "./keys.js";
+import { Legend } from "./labels.js";
 import { isOn } from "./layers.js";
 import { Notices } from "./notices.js";
 import { Outbox } from "./outbox.js";
@@ -55,8 +56,17 @@ export class Viewer {
     this.sheet = new Sheet(this);
     this.panel = new Panel(this);
     this.controls = new Controls(this);
+    this.legend = new Legend(this);
     const { toolbar, optionsBar, scaleBar, statusBar, help } = this.controls;
-    const parts = [picture, this.pointer.ring, scaleBar, this.sheet.root, optionsBar, this.notices.root];
+    const parts = [
+      picture,
+      this.pointer.ring,
+      scaleBar,
+      this.legend.root,
+      this.sheet.root,
+      optionsBar,
+      this.notices.root,
+    ];
     this.root = element(
       "div",
       { class: "epith-viewer" },
@@ -158,6 +168,7 @@ export class Viewer {
     this.#showOutlining(image);
     for (const tool of tools) tool.onRefresh?.(this);
     this.controls.refresh();
+    this.legend.refresh();
     this.panel.refresh();
     setState(this.panel.root, "details", this.details.image_id === this.current?.id ? "current" : "behind");
     this.pointer.refresh();
