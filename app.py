@@ -34,7 +34,7 @@ def main() -> None:
     models, readers = _page("models", is_listed=leads), _page("readers", is_listed=leads)
     for_leads = [agreement, models, readers]
     images = st.Page("pages/images.py", title="Images", default=True)
-    pages = [images, _page("review"), agreement, _page("metrics"), models, _page("export"), readers]
+    pages = [images, _page("review"), _page("results"), agreement, _page("metrics"), models, _page("export"), readers]
     if visitor := page_visitor():
         reload_when_signed_out(visitor.key)
         pages.append(sign_out_page())

@@ -56,6 +56,8 @@ def time_cohort(folder: Path, count: int) -> dict[str, float]:
         "import": ["import", scratch / "cohort", "--labels", scratch / "cohort" / "labels.csv"],
         "predict": ["predict"],
         "export metrics": ["export", "metrics", scratch / "metrics.csv"],
+        "export images, measuring them": ["export", "images", scratch / "images.csv"],
+        "export cases, once measured": ["export", "cases", scratch / "cases.csv"],
         **{
             f"export masks, {kind}": ["export", "masks", scratch / kind, "--format", kind]
             for kind in ("png", "geojson", "overlay", "nnunet")

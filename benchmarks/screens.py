@@ -27,6 +27,7 @@ IDLE = "[data-testid=stApp][data-test-script-state=notRunning]"
 # What must be drawn before a screen counts as shown.
 SCREENS = {
     "Metrics": [".js-plotly-plot .box", "[data-testid=stDataFrame] canvas", IDLE],
+    "Results": [".js-plotly-plot .scatterlayer .js-line", "[class*=st-key-results_every]", IDLE],
     "Models": ["[class*=st-key-baseline] input", IDLE],
     "Export": ["[data-testid=stHeading]", "[data-testid=stDownloadButton]", IDLE],
     "Review": [READY, "[data-details=current]", IDLE],

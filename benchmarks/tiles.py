@@ -63,13 +63,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("slide", type=Path)
     parser.add_argument("python", type=Path)
+    parser.add_argument("--size", type=int, default=256)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["EPITH_HOME"] = f"{folder}/home"
         timed(*EPITH, "import", arguments.slide, "--in-place")
         timed(*EPITH, "predict")
-        for side in (256, 512):
-            compare(arguments.slide, arguments.python, Path(folder), side)
+        compare(arguments.slide, arguments.python, Path(folder), arguments.size)
 
 
 if __name__ == "__main__":

@@ -53,5 +53,7 @@ with metrics, st.container(border=True):
     st.caption("A row for each segment of the truth, or else of the prediction: its thickness, nuclei and texture.")
     if st.button("Export measurements", disabled=not count):
         queue_measurements(seen, wanted, f"Measurements of {counted(count, 'image')}")
+with metrics:
+    st.page_link("pages/results.py", label="Tables by image and case, and the report", icon=":material/arrow_forward:")
 with masks:
     job_panel(*EXPORT_KINDS, "predict", details=download_link)

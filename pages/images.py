@@ -5,6 +5,7 @@ import streamlit as st
 from epith_core.ui.context import workspace
 from epith_core.ui.images.listing import image_list
 from epith_core.ui.images.scale_dialog import doubtful_scales_notice
+from epith_core.ui.images.table import image_table
 from epith_core.ui.importing.import_form import import_form, sample_button
 from epith_core.ui.widgets.filters import filter_bar
 from epith_core.ui.widgets.job_panel import job_panel, wait_for_new_jobs
@@ -25,7 +26,18 @@ job_panel("import", "predict", "check-scales")
 
 if has_images:
     doubtful_scales_notice()
-    predict_button()
-    image_list(filter_bar())
+    with st.container(horizontal=True):
+        views = {"Thumbnails": image_list, "Table": image_table}
+        view = st.segmented_control(
+            "View",
+            views,
+            default="Thumbnails",
+            required=True,
+            key="images_view",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+        predict_button()
+    views[view](filter_bar())
 elif not workspace().is_blind:
     sample_button()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,17 +14,21 @@ if TYPE_CHECKING:
 
 
 def segment(
-    image: ImageLike, microns_per_pixel: float | None = None, *, model: str | PathLike[str] | None = None
+    image: ImageLike,
+    microns_per_pixel: float | None = None,
+    *,
+    model: str | PathLike[str] | None = None,
+    only: Literal["squamous"] | None = None,
 ) -> Result:
     """Outline the epithelium in a picture or slide.
 
     `image` is a file's path, a PIL image, or an array of rows × columns × RGB. Without `microns_per_pixel`, the scale
     is the file's own, or else is estimated from the tissue. `model` is a shipped model's name or a model file; only
-    the name of a model that you trained opens the workspace.
+    the name of a model that you trained opens the workspace. `only="squamous"` leaves glands out.
     """
     from epith_core.api.result import segmented
 
-    return segmented(image, microns_per_pixel, model)
+    return segmented(image, microns_per_pixel, model, only)
 
 
 def score(

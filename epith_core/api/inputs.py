@@ -28,7 +28,7 @@ def held(image: ImageLike) -> HeldImage:
     samples = samples[..., None] if samples.ndim == 2 else samples
     if samples.ndim != 3 or samples.shape[2] > 4 or not samples.size or samples.dtype.kind not in "uif":
         raise InputError(
-            f"An image must be numbers in rows × columns × RGB, not {samples.dtype} of the shape {np.shape(image)}."
+            f"An image must be numbers in rows × columns × RGB, not {samples.dtype} of the shape {samples.shape}."
         )
     return np.array(Encoding(WHITE if samples.dtype == np.uint8 else bright_level(samples)).to_rgb(samples), order="C")
 

@@ -17,7 +17,7 @@ from epith_core.workspace.images.grids import scale_and_grid
 
 def measurements(image: ImageLike | Result, mask: MaskLike | None, microns_per_pixel: float | None) -> pd.DataFrame:
     if mask is None:
-        image = mask = image if isinstance(image, Result) else segmented(image, microns_per_pixel, None)
+        image = mask = image if isinstance(image, Result) else segmented(image, microns_per_pixel)
     result = next((each for each in (image, mask) if isinstance(each, Result)), None)
     source, outline = image.source if isinstance(image, Result) else held(image), raster_or_path(mask)
     with opened(source) as pixels:

@@ -17,7 +17,6 @@ from epith_core.errors import InputError
 from epith_core.geometry import Box, Size
 from epith_core.images.rgb import Pixels
 from epith_core.masks.chunkwise import resampled
-from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.files.grid import MaskGrid
 from epith_core.masks.files.overlay import draw_outlines
 from epith_core.masks.files.png import picture_png
@@ -27,7 +26,7 @@ from epith_core.masks.raster import Raster
 from epith_core.scale import SLIDE_PIXELS, Scale, describe_scale, is_slide, scale_doubt
 from epith_core.workspace.images.file_scale import dropped_tag_notice, with_estimate
 from epith_core.workspace.images.grids import scale_and_grid
-from epith_core.workspace.segmenting import model_file
+from epith_core.workspace.segmenting import model_file, outline_source
 
 if TYPE_CHECKING:
     import shapely
@@ -118,7 +117,7 @@ class Result:
         return f"<Result of {self.model}: {self.size.width} × {self.size.height} px, {describe_scale(self.scale)}>"
 
     def _probability_in(self, box: Box, downsample: float) -> NDArray[np.float32]:
-        return self.probability_map.read(box, downsample) / np.float32(255)
+        return np.divide(self.probability_map.read(box, downsample), 255, dtype=np.float32)
 
     def _refuse_slide(self) -> None:
         if is_slide(self.size):
@@ -128,19 +127,21 @@ class Result:
 MaskLike = Result | ImageLike
 
 
-def segmented(image: ImageLike, microns_per_pixel: float | None, model: str | PathLike[str] | None) -> Result:
-    from epith_core.inference.predict import cached_model, predict
+def segmented(
+    image: ImageLike, microns_per_pixel: float | None, model: str | PathLike[str] | None = None, only: str | None = None
+) -> Result:
+    from epith_core.inference.predict import cached_model
 
+    if only not in (None, "squamous"):
+        raise InputError(f'`only` may be "squamous" or None, not {only!r}.')
     source, network = held(image), cached_model(model_file(None if model is None else fspath(model)))
     with opened(source) as pixels:
         scale, grid = scale_and_grid(pixels, Scale(microns_per_pixel))
         scale = with_estimate(scale, pixels)
         for doubt in filter(None, [scale_doubt(scale), dropped_tag_notice(pixels.name, pixels, scale)]):
             warnings.warn(doubt, stacklevel=3)
-        microns = scale.working_microns_per_pixel
-        probability = predict(pixels, network, microns).probability
-    mask = outline_mask(probability, grid.size, grid.downsample, microns, network.card.outline)
-    return Result(scale, network.card.name, source, grid, mask, probability)
+        outline = outline_source(pixels, network, grid, scale.working_microns_per_pixel, squamous_only=bool(only))
+    return Result(scale, network.card.name, source, grid, outline.mask, outline.probability)
 
 
 def raster_or_path(mask: MaskLike) -> Raster | Path:

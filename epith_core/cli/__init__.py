@@ -15,6 +15,7 @@ from epith_core.cli import (
     models,
     predict,
     readers,
+    results,
     score,
     segment,
     serve,
@@ -50,7 +51,15 @@ for _command in (
     backup.restore,
 ):
     epith.add_command(_command)
-for _command in (grading.measurements, crops.tiles, crops.segments, readers.agreement):
+for _command in (
+    grading.measurements,
+    crops.tiles,
+    crops.segments,
+    readers.agreement,
+    results.images,
+    results.cases,
+    results.report,
+):
     exporting.export.add_command(_command)
 
 

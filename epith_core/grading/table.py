@@ -9,13 +9,14 @@ Cell = str | int | float | None
 
 _PLACE = ("image", "piece", "segment", "status", "x_px", "y_px", "base_x_px", "base_y_px", "basal_side_from")
 _LENGTHS = ("thickness", "least_thickness", "greatest_thickness", "length")
-_UNITLESS = ("nuclear_share", "haematoxylin_share", "pale_share")
-_TEXTURES = ("texture_contrast", "texture_homogeneity", "texture_entropy")
+UNITLESS = (
+    *("nuclear_share", "haematoxylin_share", "pale_share"),
+    *("texture_contrast", "texture_homogeneity", "texture_entropy"),
+)
 _BY_THIRD = (
     *("nuclei_per_mm2", "nucleus_area_um2", "nuclear_spacing_um"),
     *("nuclei_per_megapixel", "nucleus_area_px2", "nuclear_spacing_px"),
-    *_UNITLESS,
-    *_TEXTURES,
+    *UNITLESS,
 )
 COLUMNS = (
     *_PLACE,
@@ -60,4 +61,4 @@ def _numbers(piece: Piece, segment: Segment, microns_per_pixel: float) -> list[C
 
 
 def _of_third(third: Third, microns_per_pixel: float) -> list[float]:
-    return [*third.sizes(microns_per_pixel), *third.sizes(1), *(getattr(third, name) for name in _UNITLESS + _TEXTURES)]
+    return [*third.sizes(microns_per_pixel), *third.sizes(1), *(getattr(third, name) for name in UNITLESS)]

@@ -47,6 +47,10 @@ class ImageFilter:
     own_values: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Headings of the user's own columns, each with the values that pass."""
 
+    @property
+    def lets_all_through(self) -> bool:
+        return self == ImageFilter(order=self.order)
+
 
 def get_image(session: Session, image_id: int) -> Image:
     image = session.get(Image, image_id) if 0 < image_id < 2**31 else None

@@ -9,7 +9,7 @@ from epith_core.errors import StorageError
 from epith_core.paths import APP_ROOT
 from epith_core.store.database import Database
 
-SCHEMA_REVISION = "0006"
+SCHEMA_REVISION = "0007"
 SCRIPTS = APP_ROOT / "db"
 
 

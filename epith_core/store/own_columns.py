@@ -1,14 +1,23 @@
-"""Filtering by the user's own columns, which are a JSON object on each image."""
+"""Reading and filtering by the user's own columns, which are a JSON object on each image."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists
+import msgspec
+from sqlalchemy import ColumnElement, String, cast, exists
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from epith_core.store.tables import Image
+
+_DECODER = msgspec.json.Decoder(dict[str, str])
+OWN_COLUMNS_TEXT = cast(Image.own_columns, String).label("own_columns")
+"""For many rows at once: `parsed` is several times as quick as the column's own type."""
+
+
+def parsed(text: str | None) -> dict[str, str]:
+    return _DECODER.decode(text) if text else {}
 
 
 class _Entries(FunctionElement[Any]):

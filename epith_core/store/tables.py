@@ -380,6 +380,20 @@ class MeasurementChoice(Table):
     created_at: Mapped[Timestamp]
 
 
+class OutlineFigures(Table):
+    """What sums up a truth or a prediction in the results. It counts while all that it was made with still holds."""
+
+    __tablename__ = "outline_figures"
+
+    raster_id: Mapped[int] = _belongs_to("rasters.id", primary_key=True)
+    method: Mapped[str]
+    microns_per_pixel: Mapped[float]
+    rulings: Mapped[Count]
+    """The sum of the ids of the image's measurement choices, which changes when they do."""
+    figures: Mapped[bytes]
+    """64-bit floats, least significant byte first."""
+
+
 class TeachingStroke(Table):
     """A stroke of the Teach tool. Accepted ones stay, as the lesson for the rest of the batch."""
 

@@ -10,6 +10,7 @@ from epith_core.masks.metrics import METRIC_NAMES, score_arrays
 from epith_core.networks.card import image_mark
 from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter, is_current_prediction, passes
+from epith_core.store.own_columns import OWN_COLUMNS_TEXT, parsed
 from epith_core.store.tables import Image, LoggedScore, Scope, StoredPrediction, Version
 from epith_core.workspace.case_marks import case_marker
 from epith_core.workspace.home import Workspace
@@ -71,7 +72,7 @@ def metrics_table(workspace: Workspace, wanted: ImageFilter | None = None) -> pd
         "model_sha256": rows.model_hash,
         "image_id": rows.id,
     }
-    return with_own_columns(pd.DataFrame(columns), rows.own_columns.tolist())
+    return with_own_columns(pd.DataFrame(columns), list(map(parsed, rows.own_columns.to_numpy(object, na_value=None))))
 
 
 def evidence(table: pd.DataFrame) -> pd.Series:
@@ -140,7 +141,7 @@ def _fetch(workspace: Workspace, wanted: ImageFilter | None) -> pd.DataFrame:
         ),
     ]
     query = (
-        select(Image.id, Image.own_columns, *texts, *numbers)
+        select(Image.id, OWN_COLUMNS_TEXT, *texts, *numbers)
         .outerjoin(StoredPrediction, is_current_prediction())
         .outerjoin(Version, Version.id == Image.truth_version_id)
         .outerjoin(

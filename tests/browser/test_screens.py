@@ -1,8 +1,9 @@
-"""The Images, Metrics and Models screens."""
+"""The Images, Results, Metrics and Models screens."""
 
 import re
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from epith_core.networks.shipped import PURPOSES
@@ -10,7 +11,8 @@ from epith_core.store.images import ImageFilter
 from epith_core.store.tables import Job
 from epith_core.workspace.images.library import delete_image, get_image, image_ids
 from epith_core.workspace.jobs import State, open_jobs
-from epith_core.workspace.models import current_model
+from epith_core.workspace.models import current_model, find_model
+from epith_core.workspace.predictions.outlining import predict_image
 from tests.samples import add_picture
 
 AWKWARD = "<b>*x*</b> [a](b) :smile: :red[r] $1$ a--b -> www.example.org me@example.org é 子宮.png"
@@ -87,6 +89,63 @@ def test_metrics_fill_in_after_predicting_and_lead_to_the_review(page, server, i
     table.hover(position={"x": 45, "y": 50})
     table.click(position={"x": 45, "y": 50}, delay=100)
     page.wait_for_url("**/review?image=*")
+    expect(page.get_by_text("Outlined by compact")).to_be_visible()
+
+
+def test_a_second_model_is_compared_on_shared_images_and_its_row_opens_its_outline(
+    page, server, served_workspace, images
+):
+    other = find_model(served_workspace, "epithnet-64")
+    predict_image(served_workspace, current_model(served_workspace), images[1].id)
+    predict_image(served_workspace, other, images[1].id)
+    page.goto(f"{server.url}/metrics")
+    expect(page.get_by_text("On the 1 image for which both have a score.")).to_be_visible()
+    expect(
+        page.get_by_role("button", name=re.compile(r"Predict the other \d+ images with epithnet-64"))
+    ).to_be_visible()
+    page.goto(f"{server.url}/review?image={images[1].id}&model=epithnet-64")
+    expect(page.get_by_text("Outlined by epithnet-64")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save this view as a figure").click()
+    assert download.value.suggested_filename == "picture 1_figure.png"
+    assert Image.open(download.value.path()).width == 2400
+
+
+def test_a_column_typed_into_the_table_groups_the_results_and_a_point_opens_its_case(
+    page, server, served_workspace, images
+):
+    page.goto(server.url)
+    page.get_by_placeholder("Name or case").fill("picture 7")
+    page.keyboard.press("Enter")
+    expect(page.locator("img[src*=thumbnail]")).to_have_count(1)
+    page.get_by_text("Table", exact=True).click()
+    page.get_by_role("button", name="Add a column").click()
+    page.get_by_role("textbox", name="Heading").fill("HPV")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_test_id("glide-cell-7-0")).to_be_attached()
+    page.keyboard.press("Escape")
+    table = page.get_by_test_id("stDataFrame")
+    last_cell = {"x": table.bounding_box()["width"] - 30, "y": 50}
+    table.hover(position=last_cell)
+    table.dblclick(position=last_cell, delay=100)
+    page.locator("#portal textarea").fill("sixteen")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Saved 1 cell.")).to_be_visible()
+    assert get_image(served_workspace, images[7].id).own_columns == {"HPV": "sixteen"}
+
+    page.get_by_role("link", name="Results").click()
+    point = page.locator(".scatterlayer .point")
+    expect(point).to_have_count(1)
+    page.get_by_role("combobox", name="Against").click()
+    page.get_by_role("option", name="HPV").click()
+    expect(page.locator(".xtick")).to_have_text("sixteen")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert download.value.path().read_text("utf-8").endswith(",picture 7.png,sixteen\n")
+    point.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text("case 7")
+    point.click(force=True)
+    page.wait_for_url(f"**/review?image={images[7].id}*")
 
 
 def test_each_shipped_model_has_its_purpose_and_its_time_on_this_computer(page, server):

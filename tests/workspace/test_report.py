@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from epith_core.masks.mask import IGNORED
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import OutlineSettings
 from epith_core.scale import Scale
@@ -51,6 +52,15 @@ def test_metrics_follow_the_latest_truth_at_the_saved_settings(workspace):
     describe_image(workspace, image.id, author="importer", truth=Raster.from_array(~band))
     row = metrics_table(workspace).iloc[0]
     assert (row.truth_version, row.pixel_accuracy) == (2, pytest.approx((marked != band).mean()))
+
+
+def test_both_areas_are_of_the_known_part_and_the_whole_prediction_has_its_own(workspace):
+    image, truth = add_picture(workspace), tissue()[1].astype(np.uint8)
+    marked = predicted_mask(workspace, predict(workspace, image)).read() > 0
+    truth[:, 160:] |= IGNORED
+    describe_image(workspace, image.id, author="importer", truth=Raster.from_array(truth))
+    row = metrics_table(workspace).iloc[0]
+    assert 0 < row.predicted_area_px == marked[:, :160].sum() < row.whole_predicted_area_px == marked.sum()
 
 
 def test_an_uncalibrated_image_has_no_figures_in_microns(workspace):

@@ -1,6 +1,7 @@
 """A picture for a paper or a talk: the tissue with its outlines, a key and a scale bar."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -41,10 +42,44 @@ def draw_overlay(
         ("Ground truth", TRUTH_COLOUR): truth is not None,
         ("Unknown", _HATCH): truth is not None and not is_known(truth).all(),
     }
-    width = max(tissue.shape[1], _NARROWEST_STRIP_PX)
-    padding = (0, 0), (0, width - tissue.shape[1]), (0, 0)
-    picture = np.pad(draw_outlines(tissue, prediction, truth), padding, constant_values=255)
-    return np.concatenate([picture, _strip(width, [entry for entry in shown if shown[entry]], units_per_pixel, unit)])
+    key = [entry for entry in shown if shown[entry]]
+    return with_legend(draw_outlines(tissue, prediction, truth), key, units_per_pixel, unit)
+
+
+def with_legend(
+    picture: RgbPicture, key: Sequence[tuple[str, tuple[int, ...]]], units_per_pixel: float | None, unit: str
+) -> RgbPicture:
+    """The picture over a strip with the key and, if it has a scale, a bar. A long key takes several rows."""
+    width = max(picture.shape[1], _NARROWEST_STRIP_PX)
+    em = width // 50
+    size, row_px = cv2.getFontScaleFromHeight(_FONT, em), em * 3 // 2
+    strip = np.full((em + row_px * (len(key) + 1), width, 3), _WHITE, np.uint8)
+    middle, left, right = em * 5 // 4, em, width - em
+
+    def text_width(text: str) -> int:
+        return cv2.getTextSize(text, _FONT, size, 1)[0][0]
+
+    def write(text: str, left: int) -> None:
+        cv2.putText(strip, text, (left, middle + em * 3 // 8), _FONT, size, _BLACK, 1, cv2.LINE_AA)
+
+    def bar(left: int, length: int, colour: tuple[int, ...]) -> None:
+        strip[middle - em // 6 : middle + em // 6, left : left + length] = colour
+
+    if units_per_pixel:
+        length_px, label = scale_bar(width, units_per_pixel, unit)
+        bar(right - length_px, length_px, _BLACK)
+        right -= length_px + em // 2 + text_width(label)
+        write(label, right)
+    for text, colour in key:
+        if left > em and left + 3 * em + text_width(text) > right:
+            middle, left = middle + row_px, em
+        bar(left, em * 3 // 2, colour)
+        write(text, left + 2 * em)
+        left += text_width(text) + em * 7 // 2
+    if not (key or units_per_pixel):
+        return picture
+    padding = (0, 0), (0, width - picture.shape[1]), (0, 0)
+    return np.concatenate([np.pad(picture, padding, constant_values=255), strip[: middle + em * 5 // 4]])
 
 
 def scale_bar(width_px: int, units_per_pixel: float, unit: str) -> tuple[int, str]:
@@ -59,28 +94,3 @@ def scale_bar(width_px: int, units_per_pixel: float, unit: str) -> tuple[int, st
 def _near(pixels: NDArray[np.bool_], radius_px: int) -> NDArray[np.bool_]:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1,) * 2)
     return cv2.dilate(pixels.view(np.uint8), disc) > 0
-
-
-def _strip(width: int, key: list[tuple[str, tuple[int, int, int]]], units_per_pixel: float, unit: str) -> RgbPicture:
-    em = width // 50
-    strip = np.full((em * 5 // 2, width, 3), _WHITE, np.uint8)
-    middle, size = len(strip) // 2, cv2.getFontScaleFromHeight(_FONT, em)
-
-    def text_width(text: str) -> int:
-        return cv2.getTextSize(text, _FONT, size, 1)[0][0]
-
-    def write(text: str, left: int) -> None:
-        cv2.putText(strip, text, (left, middle + em * 3 // 8), _FONT, size, _BLACK, 1, cv2.LINE_AA)
-
-    def bar(left: int, length: int, colour: tuple[int, int, int]) -> None:
-        strip[middle - em // 6 : middle + em // 6, left : left + length] = colour
-
-    left = em
-    for text, colour in key:
-        bar(left, em * 3 // 2, colour)
-        write(text, left + 2 * em)
-        left += text_width(text) + em * 7 // 2
-    length_px, label = scale_bar(width, units_per_pixel, unit)
-    bar(width - em - length_px, length_px, _BLACK)
-    write(label, width - em * 3 // 2 - length_px - text_width(label))
-    return strip

@@ -1,4 +1,4 @@
-"""The summary table and box plot, by model or by grade."""
+"""The summary table and box plot, of one model or of two side by side."""
 
 import html
 
@@ -6,27 +6,31 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from epith_core.grading.grades import Grade
+from epith_core.grading.grades import BY_SEVERITY
 from epith_core.store.images import NO_GRADE
 from epith_core.ui.metrics.headings import METRIC_HEADINGS, score_columns
+from epith_core.workspace.images.own_columns import NOT_GIVEN, in_order
 from epith_core.workspace.report import FROM_PREDICTION, INDEPENDENT, TRAINED_ON, summarise
 
 EVIDENCE_COLOURS = {INDEPENDENT: "#3b82c4", FROM_PREDICTION: "#e0912f", TRAINED_ON: "#8d8d99"}
-GRADE_ORDER = [*map(str, Grade), NO_GRADE]
+GRADE_ORDER = [*map(str, BY_SEVERITY), NO_GRADE]
 STATISTIC_NAMES = {"median": "Median", "mean": "Mean", "std": "SD"}
+GROUP = "group "
+"""No heading of a user's ends in a space."""
 MOST_POINTS = 400
 
 
-def summary(scored: pd.DataFrame, metric: str, *, by_grade: bool) -> None:
-    """`scored` is the metrics table's rows that have a score, with their `evidence`."""
-    groups = ["model", "cin_grade"] if by_grade else ["model"]
-    scored = scored.assign(
-        cin_grade=pd.Categorical(scored.cin_grade.fillna(NO_GRADE), GRADE_ORDER),
-        evidence=pd.Categorical(scored.evidence, list(EVIDENCE_COLOURS)),
-    ).sort_values(groups)
+def summary(scored: pd.DataFrame, metric: str, by: str | None = None, *, key: str) -> None:
+    """`scored` is the metrics table's rows that have a score, with their `evidence`. `by` is a column to group by."""
+    groups = ["model", GROUP] if by else ["model"]
+    scored = scored.assign(evidence=pd.Categorical(scored.evidence, list(EVIDENCE_COLOURS)))
+    if by:
+        order = GRADE_ORDER if by == "cin_grade" else [*in_order(set(scored[by].dropna()) - {NOT_GIVEN}), NOT_GIVEN]
+        scored[GROUP] = pd.Categorical(scored[by].fillna(order[-1]), order)
+    scored = scored.sort_values(groups)
     figures = summarise(scored, [*groups, "evidence"])
     plot, table = st.columns([1, 2])
-    plot.plotly_chart(_box_plot(scored, metric, groups), height=320, config={"displaylogo": False})
+    plot.plotly_chart(_box_plot(scored, metric, groups), height=320, key=key, config={"displaylogo": False})
     table.dataframe(
         figures.assign(statistic=figures.statistic.map(STATISTIC_NAMES)),
         hide_index=True,
@@ -34,7 +38,7 @@ def summary(scored: pd.DataFrame, metric: str, *, by_grade: bool) -> None:
         column_order=[*groups, "evidence", "images", "statistic", *METRIC_HEADINGS, "with_dice", "missed"],
         column_config={
             "model": "Model",
-            "cin_grade": "Grade",
+            GROUP: "Grade" if by == "cin_grade" else by,
             "evidence": "Evidence",
             "statistic": "",
             "images": "Images",
@@ -54,7 +58,7 @@ def _box_plot(scored: pd.DataFrame, metric: str, groups: list[str]) -> go.Figure
     # Plotly reads tags in its labels.
     labels = scored[shown[0]].astype(str).map(html.escape)
     if len(shown) > 1:
-        labels += "<br>" + scored[shown[1]].astype(str)
+        labels += "<br>" + scored[shown[1]].astype(str).map(html.escape)
     figure = go.Figure()
     for evidence, rows in scored.groupby("evidence"):
         figure.add_box(

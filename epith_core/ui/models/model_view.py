@@ -89,7 +89,9 @@ def model_comparison(model: ModelEntry, others: list[ModelEntry], current: Model
     st.markdown(" ".join(details))
     if not comparison.images.empty:
         columns = {
-            REVIEW_COLUMN: review_column("comparison_review", comparison.images.image_id.tolist()),
+            REVIEW_COLUMN: review_column(
+                "comparison_review", comparison.images.image_id.tolist(), [model.name] * len(comparison.images)
+            ),
             "image": "Image, most worsened first",
             **score_columns({"baseline": "Dice before", "new": "Dice with this", "difference": "Difference"}),
         }

@@ -11,8 +11,8 @@ from epith_core.training.recipes import LOSSES, RECIPES
 from epith_core.ui.context import workspace
 from epith_core.ui.widgets.numbers import number_box
 from epith_core.ui.widgets.text import plain, show_error
+from epith_core.workspace.metrics.over_cases import MIN_CASES
 from epith_core.workspace.models import MAX_NAME_LENGTH, ModelEntry, list_models
-from epith_core.workspace.training.comparison import MIN_CASES
 from epith_core.workspace.training.job import names_in_training, queue_training
 from epith_core.workspace.training.request import DEFAULT_MINUTES, TrainingRequest, training_data
 

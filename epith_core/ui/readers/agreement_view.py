@@ -13,20 +13,9 @@ from epith_core.workspace.agreement.figures import (
     GradeScale,
     Pair,
 )
-from epith_core.workspace.agreement.statistics import RESAMPLES, Estimate
+from epith_core.workspace.agreement.statistics import METHOD, in_words
 
 SCALE_NAMES = {"Four grades": FOUR_GRADES, "Normal, LSIL, HSIL": THREE_TIERS}
-METHOD = (
-    f"In brackets is the 95% interval, from {RESAMPLES:,} resamples of the cases, and n is the number of images. Dice "
-    "is the mean over images, on the pixels that both readers know; it is undefined where neither has outlined any."
-)
-
-
-def in_words(estimate: Estimate, sign: str = "") -> str:
-    if estimate.value is None:
-        return f"undefined, n = {estimate.images:,}" if estimate.images else ""
-    interval = "" if estimate.low is None else f" ({estimate.low:{sign}.2f} to {estimate.high:{sign}.2f})"
-    return f"{estimate.value:{sign}.2f}{interval}, n = {estimate.images:,}"
 
 
 def pairs_table(figures: Figures, scale: GradeScale) -> None:

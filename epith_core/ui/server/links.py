@@ -13,7 +13,7 @@ def route_url(path: str = "") -> str:
     return f"{base_path()}/epith{path}"
 
 
-def open_review(image_id: int, *, consensus: bool = False) -> None:
-    st.switch_page(
-        "pages/review.py", query_params={"image": str(image_id)} | ({"consensus": "true"} if consensus else {})
-    )
+def open_review(image_id: int, model: str | None = None, *, consensus: bool = False) -> None:
+    """With a `model`, the image shows that model's outline."""
+    asked = {"image": str(image_id), "model": model, "consensus": "true" if consensus else None}
+    st.switch_page("pages/review.py", query_params={name: value for name, value in asked.items() if value})

@@ -12,6 +12,7 @@ FIRST_SCREEN = ("streamlit.emojis", "pandas")
 LATER_SCREENS = (
     "epith_core.ui.review.screen",
     "epith_core.ui.metrics.summary",
+    "epith_core.ui.results.screen",
     "epith_core.ui.models.model_view",
     "epith_core.ui.grading.panel",
     "epith_core.grading.pipeline",

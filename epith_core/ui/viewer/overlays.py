@@ -4,8 +4,8 @@ At `level`, a tile's pixel is 2**level mask pixels across. Levels below zero kee
 """
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import cv2
@@ -80,6 +80,8 @@ class Window:
 class Overlay:
     values: Bytes2D
     palette: Palette
+    key: Mapping[int, str] = field(default_factory=dict)
+    """What a figure's legend calls those of the values that it names."""
 
     def picture(self) -> Picture.Image:
         picture = Picture.fromarray(np.ascontiguousarray(self.values))
@@ -116,7 +118,8 @@ def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
         overlay.values[glands & window.stripes(8)] = len(overlay.palette)
         overlay.values[glands & window.stripes(16)] = len(overlay.palette) + 1
     hatching = np.array([(255, 255, 255, 170), (*Label.GLANDULAR.colour, 220)], np.uint8)
-    return Overlay(overlay.values, np.vstack([overlay.palette, hatching]))
+    key = {2: "Prediction", len(overlay.palette) + 1: "Predicted glandular"}
+    return Overlay(overlay.values, np.vstack([overlay.palette, hatching]), key)
 
 
 def truth_layer(scene: Scene, window: Window) -> Overlay:
@@ -147,7 +150,9 @@ def truth_layer(scene: Scene, window: Window) -> Overlay:
         *((*label.colour, 130 if window.filled else 0 if label == Label.SQUAMOUS else 60) for label in Label),
         *((*label.colour, 235) for label in Label),
     ]
-    return Overlay(values, np.array(palette, np.uint8))
+    # A label's band is its last colour in the palette.
+    bands = dict(enumerate(Label, len(palette) - len(Label)))
+    return Overlay(values, np.array(palette, np.uint8), {4: "Truth", **bands, 3: "Ignored", 6: "Reviewed region"})
 
 
 def _draw_labels(values: Bytes2D, codes: Bytes2D, window: Window) -> None:
@@ -163,16 +168,16 @@ def error_layer(scene: Scene, window: Window) -> Overlay | None:
         return None
     marked, flags = inner(window.read(predicted)), inner(window.read(scene.compared_outline(window.mask_box)))
     wrong = ((marked ^ flags) & EPITHELIUM) * (flags & UNKNOWN == 0)
-    return Overlay(wrong << (flags & EPITHELIUM), np.array([CLEAR, (255, 40, 0, 150), (255, 235, 0, 170)], np.uint8))
+    palette = np.array([CLEAR, (255, 40, 0, 150), (255, 235, 0, 170)], np.uint8)
+    return Overlay(wrong << (flags & EPITHELIUM), palette, {1: "Wrongly marked", 2: "Missed"})
 
 
 def probability_layer(scene: Scene, window: Window) -> Overlay | None:
     if scene.prediction is None:
         return None
     downsample = 2.0**window.level * scene.image.mask_downsample
-    return Overlay(
-        probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> np.uint8(2), _heat()
-    )
+    values = probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> np.uint8(2)
+    return Overlay(values, _heat(), {round(share * 63): f"Probability {share:g}" for share in (0.1, 0.5, 0.9)})
 
 
 LAYERS: dict[str, Callable[[Scene, Window], Overlay | None]] = {

@@ -16,6 +16,7 @@ DASH_PX = 9
 def readings_layer(scene: Scene, window: Window, version_ids: Collection[int]) -> Overlay:
     """Where lines run together they take turns, dash by dash, so that none hides another."""
     outlines = [(each.version_id, each.colour) for each in opinions(scene.desk) if each.version_id and each.colour]
+    names = {each.version_id: each.reviewer for each in opinions(scene.desk)}
     shown = [(version_id, colour) for version_id, colour in outlines if version_id in version_ids]
     values, edges = np.zeros(window.box.shape, np.uint8), []
     for version_id, _ in shown:
@@ -26,4 +27,5 @@ def readings_layer(scene: Scene, window: Window, version_ids: Collection[int]) -
         lines_so_far = np.cumsum([edge[rows, columns] for edge in edges], axis=0)
         dash = (rows + window.box.top) // DASH_PX + (columns + window.box.left) // DASH_PX
         values[rows, columns] = 1 + np.argmax(lines_so_far > dash % lines_so_far[-1], axis=0)
-    return Overlay(values, np.array([CLEAR, *((*bytes.fromhex(colour[1:]), 255) for _, colour in shown)], np.uint8))
+    palette = np.array([CLEAR, *((*bytes.fromhex(colour[1:]), 255) for _, colour in shown)], np.uint8)
+    return Overlay(values, palette, {value: names[version_id] for value, (version_id, _) in enumerate(shown, 1)})

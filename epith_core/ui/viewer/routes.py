@@ -14,7 +14,7 @@ from epith_core.ui.context import request_reviewer, request_workspace, whole_wor
 from epith_core.ui.viewer.assets import serve_file
 from epith_core.ui.viewer.messages import decode, json_response, read_body, vouched_for
 from epith_core.ui.viewer.overlays import LEVELS, MARGIN, Window, truth_layer
-from epith_core.ui.viewer.tile_routes import image_tile, layer_tile
+from epith_core.ui.viewer.tile_routes import figure, image_tile, layer_tile
 from epith_core.workspace import jobs
 from epith_core.workspace.images.library import get_image, image_ids
 from epith_core.workspace.images.originals import open_source
@@ -133,6 +133,7 @@ ROUTES: list[BaseRoute] = [
     Route("/viewer/{version}/{name}", serve_file),
     Route("/images/{image_id:int}/tiles/{tile}.jpg", image_tile),
     Route("/layers/{layer}/{tile}.png", layer_tile),
+    Route("/figure.png", figure),
     Route("/queue", _queue),
     Route("/review/{image_id:int}", _image),
     Route("/outlining", _start_outlining, methods=["POST"]),

@@ -23,4 +23,4 @@ def taught_layer(scene: Scene, window: Window, *, near_only: bool, carry: bool) 
     values = inner((before ^ after) << before)
     values[window.edge(np.asarray(after, np.uint8))] = 3
     marks = inner(window.read(found.marks))
-    return Overlay(np.where(marks > 0, marks + 3, values), PALETTE)
+    return Overlay(np.where(marks > 0, marks + 3, values), PALETTE, {1: "Added by teaching", 2: "Removed by teaching"})

@@ -1,4 +1,7 @@
-"""The tiles of the image, and of the layers over it."""
+"""The tiles of the image and of the layers over it, and a figure of them all."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 import cv2
 from starlette.requests import Request
@@ -7,8 +10,9 @@ from starlette.responses import Response
 from epith_core.errors import MissingError
 from epith_core.geometry import Box, Size
 from epith_core.ui.context import whole_workspace, workspace
+from epith_core.ui.viewer.figure import View, figure_png
 from epith_core.ui.viewer.messages import UNCACHED, decode, vouched_for
-from epith_core.ui.viewer.overlays import LAYERS, LEVELS, TILE_SIDE, Window
+from epith_core.ui.viewer.overlays import LAYERS, LEVELS, TILE_SIDE, Overlay, Window
 from epith_core.ui.viewer.readings import readings_layer
 from epith_core.ui.viewer.teaching import taught_layer
 from epith_core.workspace.images.library import get_image
@@ -28,22 +32,42 @@ def image_tile(request: Request) -> Response:
 
 
 def layer_tile(request: Request) -> Response:
-    name, asked = request.path_params["layer"], request.query_params
-    if name not in (*LAYERS, "taught", "readings"):
-        raise MissingError("There is no such layer.")
-    scene = Scene.of(whole_workspace(), vouched_for(request, decode(asked.get("shown", ""), Shown)))
-    window = Window.on(scene, *_tile(request, scene.image.mask_size, LEVELS), filled="filled" in asked)
-    if name == "taught":
-        overlay = taught_layer(scene, window, near_only="near" in asked, carry="carry" in asked)
-    elif name == "readings":
-        overlay = readings_layer(scene, window, decode(asked.get("versions", ""), list[int]))
-    else:
-        overlay = LAYERS[name](scene, window)
+    name, scene = request.path_params["layer"], _scene(request)
+    overlay = _layer(
+        name, scene, Window.on(scene, *_tile(request, scene.image.mask_size, LEVELS)), request.query_params
+    )
     # The address of a prediction's tile holds all that decides it.
     headers = {"Cache-Control": "private, max-age=600"} if name == "prediction" else UNCACHED
     if overlay is None or not overlay.values.any():
         return Response(status_code=204, headers=headers)
     return Response(overlay.png(), media_type="image/png", headers=headers)
+
+
+def figure(request: Request) -> Response:
+    """`layers` holds, by name and from the bottom up, what each layer's tiles are asked for with."""
+    scene, asked = _scene(request), request.query_params
+    layers: dict[str, dict[str, str]] = decode(asked.get("layers", "{}"), dict[str, dict[str, str]])
+    png = figure_png(
+        scene,
+        decode(asked.get("view", ""), View),
+        lambda window: (_layer(name, scene, window, options) for name, options in layers.items()),
+    )
+    return Response(png, media_type="image/png", headers=UNCACHED)
+
+
+def _scene(request: Request) -> Scene:
+    return Scene.of(whole_workspace(), vouched_for(request, decode(request.query_params.get("shown", ""), Shown)))
+
+
+def _layer(name: str, scene: Scene, window: Window, asked: Mapping[str, str]) -> Overlay | None:
+    window = replace(window, filled="filled" in asked)
+    if name == "taught":
+        return taught_layer(scene, window, near_only="near" in asked, carry="carry" in asked)
+    if name == "readings":
+        return readings_layer(scene, window, decode(asked.get("versions", ""), list[int]))
+    if name not in LAYERS:
+        raise MissingError("There is no such layer.")
+    return LAYERS[name](scene, window)
 
 
 def _tile(request: Request, size: Size, levels: range) -> tuple[int, Box]:

@@ -7,6 +7,7 @@ import streamlit as st
 from epith_core.grading.grades import Grade
 from epith_core.store.images import NO_GRADE, ImageFilter, ImageStatus, Order
 from epith_core.ui.context import workspace
+from epith_core.ui.widgets.own_filters import chosen_own_values, own_filters
 from epith_core.workspace.readings.study import has_several_readers
 
 ORDER_NAMES = {
@@ -25,11 +26,12 @@ def current_filter() -> ImageFilter:
         tuple(state.get("filter_statuses", ())),
         tuple(state.get("filter_grades", ())),
         state.get("filter_order", Order.NEWEST),
+        chosen_own_values(),
     )
 
 
 def filter_bar(*, ordered: bool = True) -> ImageFilter:
-    search, statuses, grades, order = st.columns([3, 2, 2, 2])
+    search, statuses, grades, own, order = st.columns([3, 2, 2, 2, 2])
     search.text_input("Search", key="filter_search", placeholder="Name or case", icon=":material/search:", **KEPT)
     can_be_disputed = not workspace().is_blind and has_several_readers(workspace())
     choices = [status for status in ImageStatus if can_be_disputed or status != ImageStatus.DISPUTED]
@@ -37,6 +39,8 @@ def filter_bar(*, ordered: bool = True) -> ImageFilter:
         "Status", choices, key="filter_statuses", placeholder="Any status", format_func=str.capitalize, **KEPT
     )
     grades.multiselect("Grade", [*map(str, Grade), NO_GRADE], key="filter_grades", placeholder="Any grade", **KEPT)
+    with own:
+        own_filters()
     if ordered:
         with order:
             order_box()

@@ -12,6 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 RESAMPLES, SEED = 1000, 0
+METHOD = (
+    f"In brackets is the 95% interval, from {RESAMPLES:,} resamples of the cases, and n is the number of images. Dice "
+    "is the mean over images, on the pixels that both readers know; it is undefined where neither has outlined any."
+)
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -25,6 +29,13 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     images: int = 0
+
+
+def in_words(estimate: Estimate, sign: str = "") -> str:
+    if estimate.value is None:
+        return f"undefined, n = {estimate.images:,}" if estimate.images else ""
+    interval = "" if estimate.low is None else f" ({estimate.low:{sign}.2f} to {estimate.high:{sign}.2f})"
+    return f"{estimate.value:{sign}.2f}{interval}, n = {estimate.images:,}"
 
 
 def mean(values: Floats, cases: Integers) -> Estimate:

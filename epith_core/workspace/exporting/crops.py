@@ -10,6 +10,7 @@ from epith_core.images.source import ImageSource
 from epith_core.masks.files.classes import EPITHELIUM_CLASS
 from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import OutputFile
+from epith_core.masks.labels import Label
 from epith_core.masks.mask import label_areas
 from epith_core.progress import Progress
 from epith_core.scale import SCALE_COLUMNS, scale_cells
@@ -70,7 +71,7 @@ class CropSet:
             for crop in crops:
                 name = f"{chosen.stem}_{crop.name}.png"
                 yield [OutputFile(f"{folder}/{name}", [content]) for folder, content in crop.files.items()]
-                is_graded = grade and crop.label in (None, "Squamous")
+                is_graded = grade and crop.label in (None, Label.SQUAMOUS)
                 label = (grade, "image") if is_graded else (crop.label or EPITHELIUM_CLASS, "outline")
                 cells = crop.cells | {"mask": f"{MASKS}/{name}"}
                 self._rows.append(

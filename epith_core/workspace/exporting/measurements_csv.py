@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -22,17 +23,31 @@ from epith_core.workspace.images.own_columns import column_names, own_cells
 from epith_core.workspace.jobs.lanes import RunningJob
 
 
+class MeasurementRows(NamedTuple):
+    header: list[str]
+    rows: list[list[object]]
+    failures: list[str]
+    notices: list[str]
+
+
 def export_measurements(
     workspace: Workspace, wanted: ImageFilter, file: Path, report: Report = unreported
 ) -> tuple[list[str], list[str]]:
     """Returns the failures and the notices."""
+    header, lines, failures, notices = measurement_rows(workspace, wanted, report)
+    OutputFile(file.name, [csv_bytes(header, lines)]).save_in(file.parent)
+    return failures, notices
+
+
+def measurement_rows(workspace: Workspace, wanted: ImageFilter, report: Report = unreported) -> MeasurementRows:
     images = [each.image for each in list_images(workspace, wanted)]
     batch = MeasuringBatch(workspace, images, report)
     header = [*COLUMNS, *SCALE_COLUMNS, "case", "cin_grade", "piece_grade", "outline"]
     own = column_names((image.own_columns for image in images), header)
-    OutputFile(file.name, [csv_bytes([*header, *own.values()], _lines(batch, list(own)))]).save_in(file.parent)
+    lines = list(_lines(batch, list(own)))
     left_out = f"Left out for having no truth or prediction: {batch.without_outline:,}."
-    return batch.failures, [left_out] * bool(batch.without_outline) + replaced_file_notices(workspace, images)
+    notices = [left_out] * bool(batch.without_outline) + replaced_file_notices(workspace, images)
+    return MeasurementRows([*header, *own.values()], lines, batch.failures, notices)
 
 
 def queue_measurements(workspace: Workspace, wanted: ImageFilter, title: str) -> Job:

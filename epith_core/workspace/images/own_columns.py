@@ -8,10 +8,12 @@ from sqlalchemy import select
 
 from epith_core.errors import InputError
 from epith_core.store.images import get_image
+from epith_core.store.own_columns import OWN_COLUMNS_TEXT, parsed
 from epith_core.store.tables import Image
 from epith_core.workspace.home import Workspace
 
 OwnColumns = Mapping[str, str]
+NOT_GIVEN = "Not given"
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 """Not 007, which is a code."""
 
@@ -20,9 +22,10 @@ def own_values(workspace: Workspace) -> dict[str, list[str]]:
     """Each heading's distinct values, in order."""
     values = defaultdict(set)
     with workspace.database.read() as session:
-        for own in session.connection().scalars(select(Image.own_columns).order_by(Image.id)):
-            for heading, text in (own or {}).items():
-                values[heading].add(text)
+        stored = session.connection().scalars(select(OWN_COLUMNS_TEXT).order_by(Image.id)).all()
+    for own in map(parsed, dict.fromkeys(stored)):
+        for heading, text in own.items():
+            values[heading].add(text)
     return {heading: in_order(texts) for heading, texts in values.items()}
 
 

@@ -40,6 +40,7 @@ KINDS = {
     "export-measurements": JobKind("files", "exporting.measurements_csv"),
     "measure": JobKind("files", "grading.measuring_job"),
     "accept-agreed": JobKind("files", "agreement.disputes"),
+    "results": JobKind("results", "results.measuring"),
     "check-scales": JobKind("scales", "images.scales"),
     "train": JobKind("train", "training.job"),
     "train-grader": JobKind("train", "grading.job"),

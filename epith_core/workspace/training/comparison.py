@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from epith_core.workspace.home import Workspace
+from epith_core.workspace.metrics.over_cases import MIN_CASES, CaseMean, mean_over_cases
+from epith_core.workspace.metrics.paired import on_shared_images
 from epith_core.workspace.models import ModelEntry
 from epith_core.workspace.report import metrics_table
 from epith_core.workspace.training.splits import case_splits
 
-MIN_CASES = 3
 NOTICEABLE_DICE = 0.005
 
 
@@ -27,21 +28,12 @@ class Comparison:
     """Held-out images that one of the two has yet to predict."""
 
     @property
-    def by_case(self) -> pd.Series:
-        """Images of one case resemble each other, so the case is the unit of evidence."""
-        keys = ("case:" + self.images.case).fillna("image:" + self.images.image_id.astype(str))
-        return self.images.difference.groupby(keys).mean()
+    def difference(self) -> CaseMean:
+        return mean_over_cases(self.images, "difference")
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Student's 95% interval of the mean over cases; None with too few to judge."""
-        from scipy.special import stdtrit
-
-        cases = self.by_case
-        if len(cases) < MIN_CASES:
-            return None
-        reach = stdtrit(len(cases) - 1, 0.975) * cases.sem()
-        return float(cases.mean() - reach), float(cases.mean() + reach)
+        return self.difference.interval
 
     @property
     def worse(self) -> pd.DataFrame:
@@ -49,18 +41,17 @@ class Comparison:
 
     def verdict(self) -> list[str]:
         """In sentences, the conclusion first."""
-        cases, count = self.by_case, len(self.images)
-        if (interval := self.interval) is None:
+        mean, interval, cases, count = self.difference
+        if interval is None:
             lines = [
-                f"Too few cases to judge: {len(cases)} held out that neither model has seen, and {MIN_CASES} are "
+                f"Too few cases to judge: {cases} held out that neither model has seen, and {MIN_CASES} are "
                 "needed. One case in five is held out, so approve images from more cases."
             ]
         else:
             low, high = interval
-            finding = "is better than" if low > 0 else "is worse than" if high < 0 else "is not clearly different from"
             lines = [
-                f"{self.new.name} {finding} {self.baseline.name}: Dice {cases.mean():+.3f} a case "
-                f"(95% interval {low:+.3f} to {high:+.3f}, {len(cases)} held-out cases)."
+                f"{self.new.name} {self.difference.finding} {self.baseline.name}: Dice {mean:+.3f} a case "
+                f"(95% interval {low:+.3f} to {high:+.3f}, {cases} held-out cases)."
             ]
         if count:
             lines.append(
@@ -93,11 +84,9 @@ def compare(workspace: Workspace, new: ModelEntry, baseline: ModelEntry) -> Comp
     held_out = {image_id for image_id, split in case_splits(workspace).items() if split != "train"}
     table = metrics_table(workspace)
     table = table[table.image_id.isin(held_out)].set_index("image_id")
-    ours, theirs = (table[table.model_sha256 == model.content_hash] for model in (new, baseline))
-    both = ours.index.intersection(theirs.index)
-    # One of the two may have run before the image's scale was estimated.
-    both = both[ours.working_microns_per_pixel[both] == theirs.working_microns_per_pixel[both]]
-    unseen = both[~(ours.trained_on_case[both] | theirs.trained_on_case[both]) & (ours.scored_area_px[both] > 0)]
+    ours, theirs = on_shared_images(*(table[table.model_sha256 == model.content_hash] for model in (new, baseline)))
+    both = ours.index
+    unseen = both[~(ours.trained_on_case | theirs.trained_on_case) & (ours.scored_area_px > 0)]
     ours, theirs = ours.loc[unseen], theirs.loc[unseen]
     empty = ours.truth_area_px == 0
     images = pd.DataFrame(

@@ -1,7 +1,9 @@
 import pandas as pd
 import pytest
 
+from epith_core.errors import InputError
 from epith_core.store.images import ImageFilter
+from epith_core.workspace.images.editing import CellEdit, Field, edit_cells
 from epith_core.workspace.images.library import image_ids
 from epith_core.workspace.images.own_columns import own_values, set_own_value
 from tests.samples import add_picture
@@ -17,7 +19,7 @@ def test_a_sheet_of_cases_reaches_each_image_of_a_case_but_does_not_grade_them(l
     assert [(image.own_columns, image.grade) for image in stored()] == [(own, None), (own, None), (None, None)]
 
 
-@pytest.mark.parametrize("table", ["metrics", "measurements"])
+@pytest.mark.parametrize("table", ["metrics", "measurements", "images"])
 def test_own_columns_come_back_in_each_table_and_filter_it(workspace, epith, tmp_path, table):
     for seed, hpv in enumerate(["16", "18"]):
         add_picture(workspace, f"{hpv}.png", seed=seed, with_truth=True, own_columns={"HPV": hpv, "case": "-3"})
@@ -32,6 +34,16 @@ def test_a_column_added_to_an_exported_table_is_imported_and_its_results_are_not
     pd.read_csv(tmp_path / "a.csv").assign(p16="block").to_csv(tmp_path / "a.csv", index=False)
     epith("import", "--labels", tmp_path / "a.csv")
     assert stored()[0].own_columns == {"HPV": "16", "p16": "block"}
+
+
+def test_a_block_of_cells_is_stored_whole_or_not_at_all(workspace, stored):
+    image = add_picture(workspace, mpp=1, case="P1")
+    edits = [CellEdit(image.id, Field.CASE, None), CellEdit(image.id, "HPV", "16")]
+    with pytest.raises(InputError, match="outside what Epith takes"):
+        edit_cells(workspace, [*edits, CellEdit(image.id, Field.MICRONS, 99)])
+    assert (stored()[0].case, stored()[0].own_columns) == ("P1", None)
+    edit_cells(workspace, [*edits, CellEdit(image.id, Field.MICRONS, 0.5)])
+    assert (stored()[0].case, stored()[0].own_columns, stored()[0].microns_per_pixel) == (None, {"HPV": "16"}, 0.5)
 
 
 def test_any_heading_can_be_edited_and_filtered_by(workspace):

@@ -3,6 +3,7 @@
 /** @import { Action } from "./registry.js" */
 /** @import { Viewer } from "./viewer.js" */
 
+import { saveFigure } from "./figure.js";
 import { clearRuler } from "./microscope.js";
 import { actions } from "./registry.js";
 import { prefer, preferences } from "./storage.js";
@@ -104,6 +105,7 @@ actions.push(
   { label: "Zoom in", keys: ["+", "="], repeats: true, run: (viewer) => viewer.stage.zoom(1.5) },
   { label: "Zoom out", keys: ["-"], repeats: true, run: (viewer) => viewer.stage.zoom(1 / 1.5) },
   { name: "fit", label: "Show the whole image", icon: "fit_screen", keys: ["Home", "Z"], run: ({ stage }) => stage.showWhole() },
+  { name: "figure", label: "Save this view as a figure", icon: "photo_camera", keys: ["Shift+S"], run: saveFigure },
   pan("ArrowLeft", -1, 0), pan("ArrowRight", 1, 0), pan("ArrowUp", 0, -1), pan("ArrowDown", 0, 1),
   { label: "Next image", keys: ["N", "PageDown"], onSheet: true, run: (viewer) => viewer.step(+1) },
   { label: "Previous image", keys: ["P", "PageUp"], onSheet: true, run: (viewer) => viewer.step(-1) },

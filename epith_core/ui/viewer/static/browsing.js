@@ -2,7 +2,7 @@
 
 /** @import { Viewer } from "./viewer.js" */
 
-import { OpenImage } from "./open-image.js";
+import { OpenImage, rememberModel } from "./open-image.js";
 import { Queue } from "./queue.js";
 
 const KEPT_IMAGES = 4;
@@ -32,6 +32,7 @@ export class Browsing {
     this.path = location.pathname;
     this.#open(null);
     this.forgetOthers();
+    takeModelFromAddress();
     this.#open(addressed());
     await this.reloadQueue();
   }
@@ -122,4 +123,13 @@ function addressOf(id) {
   const url = new URL(location.href);
   url.searchParams.set("image", `${id}`);
   return url;
+}
+
+/** A row of the metrics names its model. That holds for this image alone, so the address does not keep it. */
+function takeModelFromAddress() {
+  const [url, id] = [new URL(location.href), addressed()];
+  if (id === null || !url.searchParams.has("model")) return;
+  rememberModel(id, url.searchParams.get("model"));
+  url.searchParams.delete("model");
+  history.replaceState({}, "", url);
 }

@@ -50,7 +50,7 @@ export class Controls {
       ...toolButtons,
       ...this.#tidyMenu(),
       element("span", { class: "ev-gap" }),
-      ...["undo", "redo", "help"].map((name) => this.#action(name)),
+      ...["undo", "redo", "figure", "help"].map((name) => this.#action(name)),
     );
     const regions = this.#shownWhile(() => viewer.tool.name === "reviewed", this.#action("view-reviewed"));
     this.optionsBar = element("div", { class: "ev-options" }, this.#brushOptions(), regions, viewer.sheet.bar);

@@ -14,6 +14,12 @@ const PARALLEL_LOADS = 2;
 /** @param {Layer} layer */
 export const isOn = (layer) => preferences.layers[layer.name] ?? layer.on;
 
+/** What decides a layer's pixels, beside the scene. @param {Layer} layer @param {OpenImage} image */
+export const optionsOf = (layer, image) => ({
+  ...(layer.fillable && preferences.filled && { filled: "1" }),
+  ...layer.query?.(image),
+});
+
 export class Layers {
   /** The previews of saved strokes that the tiles do not have yet. @type {Preview[]} */
   merging = [];
@@ -109,8 +115,7 @@ export class Layers {
   #source(layer) {
     const query = new URLSearchParams({
       shown: JSON.stringify({ ...this.#image.shown, ...layer.ignores }),
-      ...(layer.fillable && preferences.filled && { filled: "1" }),
-      ...layer.query?.(this.#image),
+      ...optionsOf(layer, this.#image),
     });
     return `${this.#image.viewer.page.routes}/layers/${layer.name}/{tile}.png?${query}`;
   }

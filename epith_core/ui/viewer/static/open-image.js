@@ -16,6 +16,9 @@ const changesOutline = ({ envelope }) => envelope.revision !== null || envelope.
 /** @param {Desk} one @param {Desk} other */
 export const isSameDesk = (one, other) => one.reviewer === other.reviewer && !one.consensus === !other.consensus;
 
+/** @param {number} id @param {string | null} name */
+export const rememberModel = (id, name) => store(sessionStorage, `epith-model:${id}`, name);
+
 export class OpenImage {
   /** @type {ImageState | null} */
   state = null;
@@ -71,7 +74,7 @@ export class OpenImage {
 
   /** @param {string | null} name */
   chooseModel(name) {
-    store(sessionStorage, `epith-model:${this.id}`, name);
+    rememberModel(this.id, name);
     this.outlineAgain();
   }
 
