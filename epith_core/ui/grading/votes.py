@@ -28,6 +28,8 @@ def shown_suggestion(subject: Outlined, pieces: Sequence[Piece]) -> Suggestion |
         return None
     if training is None or training.grader is None:
         return None
+    if workspace().is_blind and was_trained_on(workspace(), training, image):
+        return None  # It would give away the grade that it learned from a colleague.
     # Kept outside the widget, whose own state goes whenever this tab is closed.
     st.session_state.suggesting = st.toggle(
         "Suggest a grade", st.session_state.get("suggesting", True), key="suggesting-toggle"

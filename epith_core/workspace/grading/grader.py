@@ -18,7 +18,7 @@ from epith_core.store.tables import AppliedCommand, GradeEntry, Image, Version, 
 from epith_core.workspace.case_marks import case_marker
 from epith_core.workspace.grading.batch import MeasuringBatch
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.images.library import list_images
+from epith_core.workspace.images.library import get_image, list_images
 from epith_core.workspace.readings.truth import get_version
 from epith_core.workspace.training.splits import case_key
 
@@ -33,6 +33,8 @@ def last_training(workspace: Workspace) -> Training | None:
 
 
 def was_trained_on(workspace: Workspace, training: Training, image: Image) -> bool:
+    if workspace.hides_names:
+        image = get_image(workspace.unblinded, image.id)
     return case_marker(workspace)(case_key(image.case, image.content_hash)) in training.cases
 
 

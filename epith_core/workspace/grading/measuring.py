@@ -72,7 +72,8 @@ def measured(workspace: Workspace, subject: Outlined, progress: Progress = unrep
 
 
 def _cache(workspace: Workspace, subject: Outlined) -> Path:
-    return cache_file(workspace, subject.image.content_hash, "measured")
+    """One for each mask, as several readers may be measuring one image."""
+    return cache_file(workspace, subject.image.content_hash, f"{subject.raster_id}.measured")
 
 
 @lru_cache(maxsize=8)
