@@ -56,7 +56,8 @@ def _compared(raster_ids: tuple[int, int], first: Raster, second: Raster) -> Ove
 
 
 def _missing_pairs(image_id: int | None) -> CompoundSelect[int, int, int]:
-    read = select(Version.image_id, Version.raster_id).join(Reading, Reading.version_id == Version.id)
+    is_read = and_(Reading.image_id == Version.image_id, Reading.version_id == Version.id)
+    read = select(Version.image_id, Version.raster_id).join(Reading, is_read)
     predicted = select(StoredPrediction.image_id, StoredPrediction.mask_raster_id.label("raster_id"))
     predicted = predicted.join(Image, is_current_prediction())
     several = select(Reading.image_id).group_by(Reading.image_id).having(func.count(Reading.version_id) > 1)
