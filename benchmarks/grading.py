@@ -51,13 +51,13 @@ def strips() -> None:
 
     validation = cross_validate(examples, FOUR_TIERS)
     print(figures(validation), "suggestions on:", validation.clearly_beats_guessing)
+    mixed_strips(fit(examples, FOUR_TIERS))
     offered = 0
     for seed in range(SHUFFLES):
         others = random.Random(seed).sample(examples, len(examples))
         shuffled = [replace(each, grade=other.grade) for each, other in zip(examples, others, strict=True)]
         offered += cross_validate(shuffled, FOUR_TIERS).clearly_beats_guessing
     print(f"With shuffled grades, suggestions came on {offered} times in {SHUFFLES}")
-    mixed_strips(fit(examples, FOUR_TIERS))
 
 
 def mixed_strips(grader: Grader) -> None:

@@ -338,6 +338,6 @@ def test_one_click_outlines_this_image_alone_with_the_accurate_model_and_the_tru
     review.ready(following.image.id)
     expect(page.get_by_text(f"Outlined by {DEFAULT_MODEL} on")).to_be_visible()
     prediction = find_prediction(lab, scene.image.id, find_model(lab, ACCURATE_MODEL).content_hash)
-    assert np.array_equal(drawn(scene), predicted_mask(lab, prediction).read())
+    assert np.array_equal(drawn(scene), predicted_mask(lab, prediction).read() > 0)
     assert versions(lab, scene.image.id)[0].origin_model_name == ACCURATE_MODEL
     assert current_model(lab).name == DEFAULT_MODEL
