@@ -24,6 +24,7 @@ ON_BOTH_DATABASES = (
     "readings/test_blinding.py",
     "jobs/test_jobs.py",
     "workspace/test_report.py",
+    "results/test_queries.py",
 )
 
 

@@ -30,7 +30,7 @@ Row = sa.Row[*tuple[Any, ...]]
 def upgrade() -> None:
     op.add_column("versions", sa.Column("grade", sa.String(), nullable=True))
     op.add_column("measurement_choices", sa.Column("tissue", sa.JSON(none_as_null=True), nullable=True))
-    op.execute("DELETE FROM overlaps")  # They are counted again when next wanted.
+    op.execute('DELETE FROM "overlaps"')  # They are counted again when next wanted.
     op.add_column("overlaps", sa.Column("by_grade", sa.JSON(none_as_null=True), nullable=True))
     with op.batch_alter_table("predictions", table_kwargs={"sqlite_autoincrement": True}) as predictions:
         predictions.add_column(sa.Column("squamous_only", sa.Boolean(), nullable=False, server_default=sa.false()))

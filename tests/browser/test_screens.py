@@ -96,7 +96,8 @@ def test_a_second_model_is_compared_on_shared_images_and_its_row_opens_its_outli
     page, server, served_workspace, images
 ):
     other = find_model(served_workspace, "epithnet-64")
-    predict_image(served_workspace, current_model(served_workspace), images[1].id)
+    for image in images[1:4]:
+        predict_image(served_workspace, current_model(served_workspace), image.id)
     predict_image(served_workspace, other, images[1].id)
     page.goto(f"{server.url}/metrics")
     expect(page.get_by_text("On the 1 image for which both have a score.")).to_be_visible()

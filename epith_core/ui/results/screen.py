@@ -30,10 +30,11 @@ def results_screen() -> None:
         st.page_link("pages/images.py", label="Add images", icon=":material/upload:")
         return
     wanted = filter_bar(ordered=False)
+    # Before the results are read, so that a job which ends meanwhile has the page drawn again.
+    job_panel(JOB_KIND, "predict")
     results = Results(seen, wanted, whole_cases=True)
     with st.container():
         _keep_measured(seen, results, wanted)
-    job_panel(JOB_KIND, "predict")
     if results.cases.empty:
         st.caption("No image matches.")
         return
@@ -69,6 +70,7 @@ def _keep_measured(seen: Workspace, results: Results, wanted: ImageFilter) -> No
         if unmeasured - tried or (unmeasured and st.button(f"Measure {counted(len(unmeasured), 'more image')}")):
             tried |= unmeasured
             queue_results(seen, wanted)
+            st.rerun()
     if results.without_outline:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
