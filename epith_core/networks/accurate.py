@@ -48,7 +48,10 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         by_head = self.qkv(self.attention_norm(tokens)).unflatten(2, (3 * HEADS, WIDTH // HEADS)).transpose(1, 2)
-        attended = functional.scaled_dot_product_attention(*by_head.split(HEADS, 1)).transpose(1, 2).flatten(2)
+        queries, keys, values = by_head.split(HEADS, 1)
+        # Written out, as torch's fused attention trains three times as slowly on a processor.
+        attention = (queries * (WIDTH // HEADS) ** -0.5 @ keys.mT).softmax(3)
+        attended = (attention @ values).transpose(1, 2).flatten(2)
         tokens = tokens + self.attention_gain * self.merge(attended)
         changed = self.narrow(functional.gelu(self.widen(self.mlp_norm(tokens))))
         return torch.add(tokens, self.mlp_gain * changed)

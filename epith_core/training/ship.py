@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from epith_core.networks.model_file import (
     stored_weights,
     write_tensors,
 )
-from epith_core.networks.shipped import ACCURATE_MODEL, SCALE_FINDER, SHIPPED_MODELS, WEIGHTS_FOLDER
+from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL, SCALE_FINDER, SHIPPED_MODELS, WEIGHTS_FOLDER
 from epith_core.training import public_data
 from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.folders import data_folder, read_folder
@@ -30,21 +31,22 @@ from epith_core.training.recipes import RECIPES, Recipe
 from epith_core.training.samples import Sample
 from epith_core.training.scale_finding import train_scale_finder
 from epith_core.training.scoring import card_scores, confusion_on
-from epith_core.training.teacher import labelled_by
+from epith_core.training.teacher import Teaching
 
 SCALE_FINDER_STEPS = 3200
 DINOV2_NOTICE = " Fine-tuned from DINOv2-small (Meta Platforms, Apache License 2.0)."
 
 
 class Stage(NamedTuple):
-    """One run of the training loop, from the weights of the stage before."""
+    """One run of the training loop, from the weights of the model's stage before."""
 
     steps: int
     recipe: Recipe
+    """Its name is the model's."""
     holds_out: bool = False
     """Whether the validation cases are left out, so that choices can rest on this stage's result."""
     taught: bool = False
-    """Whether it also learns from unlabelled tissue, with `accurate` as its teacher."""
+    """Whether it also learns from unlabelled tissue, where `accurate` and `compact` agree about it so far."""
 
 
 def _recipe(name: str, augmentation: dict[str, Any] | None = None, **changes: Any) -> Recipe:
@@ -56,24 +58,19 @@ _GENTLE = {"zoom": 0.2, "colour": 0.6, "marked_share": 0, "other_stain_share": 0
 # An EpithNet goes by colour at first, and marks tinted glass until it has seen much of it.
 _MORE_GLASS = _GENTLE | {"glass_share": 0.06, "zoom": 0.25}
 _INHERITED = (("branches.0.convs", 0), *RECIPES["epithnet-mc"].rate_factors)
-STAGES = {
-    "accurate": (
-        Stage(1300, _ACCURATE, holds_out=True),
-        Stage(1100, replace(_ACCURATE, learning_rate=6e-5)),
-    ),
-    "compact": (
-        Stage(2101, _recipe("compact"), holds_out=True),
-        Stage(6400, _recipe("compact", {"zoom": 0.35})),
-        Stage(3400, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
-    ),
-    "epithnet-64": (
-        Stage(1673, _recipe("epithnet-64", _GENTLE)),
-        Stage(200, _recipe("epithnet-64", _GENTLE | {"glass_share": 0.2}, learning_rate=5e-4)),
-        Stage(553, _recipe("epithnet-64", _GENTLE, learning_rate=1.5e-3)),
-        Stage(4000, _recipe("epithnet-64", _MORE_GLASS, learning_rate=1.5e-3)),
-    ),
-    "epithnet-mc": (Stage(900, _recipe("epithnet-mc", _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED)),),
-}
+STAGES = (
+    Stage(1300, _ACCURATE, holds_out=True),
+    Stage(1100, replace(_ACCURATE, learning_rate=6e-5)),
+    Stage(2101, _recipe("compact"), holds_out=True),
+    Stage(6400, _recipe("compact", {"zoom": 0.35})),
+    Stage(4200, replace(_ACCURATE, learning_rate=7e-5), taught=True),
+    Stage(5500, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
+    Stage(1673, _recipe("epithnet-64", _GENTLE)),
+    Stage(200, _recipe("epithnet-64", _GENTLE | {"glass_share": 0.2}, learning_rate=5e-4)),
+    Stage(553, _recipe("epithnet-64", _GENTLE, learning_rate=1.5e-3)),
+    Stage(4000, _recipe("epithnet-64", _MORE_GLASS, learning_rate=1.5e-3)),
+    Stage(900, _recipe("epithnet-mc", _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED)),
+)
 
 
 def widened(single: Model) -> Model:
@@ -105,30 +102,27 @@ def described(model: Model) -> ModelCard:
     return replace(model.card, description=description, scores=card_scores("squamous test pictures", results))
 
 
-def train(name: str, folder: Path, first_stage: int, length: float) -> None:
+def train(stage: Stage, number: int, folder: Path, length: float, teaching: Teaching) -> None:
+    """`number` counts this model's stages from 1."""
+    name = stage.recipe.name
+    print(f"{name}, stage {number}", flush=True)
     path, checkpoint = _file(name, folder), _file(name, folder).with_suffix(".checkpoint")
-    model = load_model(path) if first_stage > 1 else None
+    model = load_model(path) if number > 1 else None
     if model is None and name == "epithnet-mc":
         model = widened(load_model(_file("epithnet-64", folder)))
-    for number, stage in list(enumerate(STAGES[name], 1))[first_stage - 1 :]:
-        print(f"{name}, stage {number}", flush=True)
-        samples, validation = public_data.training_samples(), list[Sample]()
-        if model and stage.taught:
-            teacher = load_model(_file(ACCURATE_MODEL, folder))
-            samples += [labelled_by(teacher, model, each) for each in public_data.samples_for_a_teacher()]
-        if stage.holds_out:
-            samples, validation = public_data.split_for_validation(samples)
-        if model and stage.recipe.tells_kinds and not model.card.tells_kinds:
-            model = with_second_output(model)
-        run = Run(samples, stage.recipe, Budget(steps=length * stage.steps), validation, number, checkpoint)
-        network, card = train_model(name, run, model, on_curve=_report)
-        steps = card.steps + (model.card.steps if model else 0)
-        parent = "epithnet-64" if name == "epithnet-mc" else None
-        save_model(network, replace(card, steps=steps, parent=parent, screened=name == ACCURATE_MODEL), path)
-        checkpoint.unlink(missing_ok=True)
-        model = load_model(path)
-    assert model is not None
-    save_model(model.network, described(model), path)
+    samples, validation = public_data.training_samples(), list[Sample]()
+    if stage.taught:
+        samples += teaching.labelled_by(*(load_model(_file(each, folder)) for each in (ACCURATE_MODEL, DEFAULT_MODEL)))
+    if stage.holds_out:
+        samples, validation = public_data.split_for_validation(samples)
+    if model and stage.recipe.tells_kinds and not model.card.tells_kinds:
+        model = with_second_output(model)
+    run = Run(samples, stage.recipe, Budget(steps=length * stage.steps), validation, number, checkpoint)
+    network, card = train_model(name, run, model, on_curve=_report)
+    steps = card.steps + (model.card.steps if model else 0)
+    parent = "epithnet-64" if name == "epithnet-mc" else None
+    save_model(network, replace(card, steps=steps, parent=parent, screened=name == ACCURATE_MODEL), path)
+    checkpoint.unlink(missing_ok=True)
 
 
 def make_scale_finder(folder: Path, length: float) -> None:
@@ -150,7 +144,7 @@ def _report(curve: Sequence[CurvePoint]) -> None:
 
 
 def main() -> None:
-    everything = [SCALE_FINDER.stem, *STAGES]
+    everything = [*dict.fromkeys(stage.recipe.name for stage in STAGES), SCALE_FINDER.stem]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=everything, help=f"by default, in order: {', '.join(everything)}")
     parser.add_argument("--out", type=Path, default=WEIGHTS_FOLDER)
@@ -158,11 +152,18 @@ def main() -> None:
     parser.add_argument("--from-stage", type=int, default=1, help="go on from the model file that is in --out")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for name in arguments.names:
-        if name == SCALE_FINDER.stem:
-            make_scale_finder(arguments.out, arguments.length)
-        else:
-            train(name, arguments.out, arguments.from_stage, arguments.length)
+    if unknown := set(arguments.names) - set(everything):
+        parser.error(f"there is no shipped model named {', '.join(sorted(unknown))}")
+    teaching, numbers = Teaching(public_data.samples_for_a_teacher()), Counter[str]()
+    for stage in (each for each in STAGES if each.recipe.name in arguments.names):
+        numbers[stage.recipe.name] += 1
+        if numbers[stage.recipe.name] >= arguments.from_stage:
+            train(stage, numbers[stage.recipe.name], arguments.out, arguments.length, teaching)
+    for name in numbers:
+        model = load_model(_file(name, arguments.out))
+        save_model(model.network, described(model), _file(name, arguments.out))
+    if SCALE_FINDER.stem in arguments.names:
+        make_scale_finder(arguments.out, arguments.length)
     if arguments.out.samefile(WEIGHTS_FOLDER):
         write_shipped_programs()
 

@@ -13,7 +13,7 @@ from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.folders import read_folder
 from epith_core.training.public_data import MODEL_LABELS, VALIDATION_CASES, split_for_validation, weighted
 from epith_core.training.ship import with_second_output
-from epith_core.training.teacher import labelled_by
+from epith_core.training.teacher import Teaching
 
 
 def test_every_model_label_names_pictures_of_a_training_set(data):
@@ -33,10 +33,10 @@ def test_a_validation_case_is_held_out_of_every_set(sample_of):
 def test_what_teacher_and_student_dispute_is_unknown(data):
     sample = read_folder(data / "squamous" / "train")["keloid-scar_x5960_y1050.jpg"]
     student = load_model(SHIPPED_MODELS[DEFAULT_MODEL])
-    agreed = labelled_by(student, student, sample).mask.read()
+    agreed = Teaching([sample]).labelled_by(student, student)[0].mask.read()
     assert is_known(agreed).all() and is_epithelium(agreed).mean() > 0.05
     student.network.head.bias.fill_(-50)
-    disputed = labelled_by(model_of(student.network, student.card), student, sample).mask.read()
+    disputed = Teaching([sample]).labelled_by(model_of(student.network, student.card), student)[0].mask.read()
     assert np.array_equal(~is_known(disputed), is_epithelium(agreed))
     assert not is_epithelium(disputed).any()
 
