@@ -18,7 +18,7 @@ from epith_core.cli.console import finish, progress_bar
 @click.option("--recipe", metavar="R", help="Train a new network instead, such as epithnet-64-paper.")
 @click.option("--minutes", type=float, default=5.0, show_default=True, help="The time to learn for.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
-@click.option("--loss", help="bce-dice, l1, l2, log-cosh or border-bce.")
+@click.option("--loss", help="bce-dice, bce, l1, l2, log-cosh or border-bce.")
 @click.option("--colour-space", "colour_spaces", multiple=True, help="rgb, lab, hsv or ycrcb; repeat it to combine.")
 @click.option("--learning-rate", type=float)
 @click.option("--model-mpp", "microns_per_pixel", type=float, metavar="X", help="The scale that the model works at.")
