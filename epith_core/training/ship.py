@@ -64,7 +64,7 @@ STAGES = (
     Stage(2101, _recipe("compact"), holds_out=True),
     Stage(6400, _recipe("compact", {"zoom": 0.35})),
     Stage(3400, replace(_ACCURATE, learning_rate=7e-5), taught=True),
-    Stage(4500, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
+    Stage(2900, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
     Stage(1673, _recipe("epithnet-64", _GENTLE)),
     Stage(200, _recipe("epithnet-64", _GENTLE | {"glass_share": 0.2}, learning_rate=5e-4)),
     Stage(553, _recipe("epithnet-64", _GENTLE, learning_rate=1.5e-3)),
