@@ -79,11 +79,11 @@ def test_a_cell_depends_on_nothing_beyond_the_margin(saved):
     assert cell <= reached.min() < margin + cell and margin + 2 * cell <= reached.max() < 2 * margin + 2 * cell
 
 
-def test_tiles_of_an_odd_sized_picture_equal_the_whole(saved):
+def test_tiles_of_an_odd_sized_picture_equal_the_whole(saved, monkeypatch):
     model = saved[1]
     if "unet" in model.card.architecture:
         # Their margins make this slow on a processor, and the test above covers them.
-        model.network.rules = replace(model.network.rules, margin=0)
+        monkeypatch.setattr(model.network, "rules", replace(model.network.rules, margin=0))
     runner, image = FloatRunner(model, PLAIN_CPU), ArrayImage(tissue(131, 45)[0])
     whole = predict_with(runner, image, 1.0).probability.raster.read()
     assert whole.shape == image.size.reduced(model.network.rules.output_stride).box.shape

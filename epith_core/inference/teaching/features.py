@@ -175,7 +175,7 @@ def _principal_axes(sight: _Sight) -> tuple[Tensor, Tensor]:
 
     The axes are half whitened: a rare kind of tissue stands out, and noise does not.
     """
-    places = centres_of(sight.cells.grow(-STRIDE))
+    places = centres_of(sight.cells)
     features = sight.at(places[:: len(places) // BASIS_CELLS | 1])
     mean, blocks = features.mean(0), []
     widths = [sum(map(len, group)) for group in sight.groups]

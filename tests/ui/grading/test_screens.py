@@ -27,7 +27,8 @@ def test_the_models_screen_trains_the_grader_and_asks_for_more_cases(screen, wor
     assert app.metric[0].value == "0%"
 
 
-def test_the_export_screen_measures_what_is_not_measured_yet(screen, workspace):
+def test_the_export_screen_measures_what_is_not_measured_yet(screen, workspace, monkeypatch):
+    monkeypatch.setattr("streamlit.page_link", lambda *_, **__: None)  # A page run alone has no others to link to.
     app = screen((APP_ROOT / "pages" / "export.py").read_text())
     app.multiselect(key="filter_grades").set_value(["CIN2"]).run()
     next(button for button in app.button if button.label == "Export measurements").click().run()
