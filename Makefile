@@ -28,7 +28,7 @@ lint: .venv/tools-installed node_modules/.package-lock.json
 
 .venv/tools-installed: .venv/app-installed tests/requirements.txt
 	$(BIN)/pip install -r tests/requirements.txt
-	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
+	command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	touch $@
 
 node_modules/.package-lock.json: package-lock.json | .venv/tools-installed

@@ -21,7 +21,10 @@ QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update
 
 def launch_chromium(playwright):
     """The system's Chromium, or else the one that `playwright install` fetched."""
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell comes first, as the whole browser draws its own toolbars for every test.
+    executable = next(
+        filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None
+    )
     return playwright.chromium.launch(executable_path=executable, args=QUIET_CHROMIUM)
 
 
