@@ -66,7 +66,7 @@ def lab(review_server):
 @pytest.fixture
 def review(page, review_server, lab):
     introduce(lab, "reviewer-a")
-    page.context.add_init_script("sessionStorage['epith-reviewer'] ??= 'reviewer-a'")
+    page.context.add_init_script("if (location.host) sessionStorage['epith-reviewer'] ??= 'reviewer-a'")
     page.on("dialog", lambda dialog: dialog.accept())
     yield ReviewPage(page, review_server)
     if review_server.process.poll() is not None:

@@ -9,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from epith_core.workspace.images.library import list_images
+from tests.browser.widgets import choose
 from tests.samples import tissue, write_png
 
 NAME = "côl [1] _x_ $a$"
@@ -34,12 +35,10 @@ def test_a_folder_is_previewed_before_it_is_stored_and_exports_as_it_came(page, 
     expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
     assert not list_images(served_workspace)
 
-    page.get_by_role("combobox", name="Tumor").click()
-    page.get_by_role("option", name="Epithelium").click()
+    choose(page, "Tumor", "Epithelium")
     expect(page.get_by_text("1 image, 1 mask.")).to_be_visible()
     page.get_by_text("Change what the sheet").click()
-    page.get_by_role("combobox", name="Block").click()
-    page.get_by_role("option", name="Case").click()
+    choose(page, "Block", "Case")
     expect(page.get_by_text("“Block” is the case")).to_be_visible()
     page.get_by_text("No: the rest stays unknown").click()
     page.get_by_role("button", name="Import", exact=True).click()

@@ -13,6 +13,7 @@ from epith_core.workspace.images.library import delete_image, get_image, image_i
 from epith_core.workspace.jobs import State, open_jobs
 from epith_core.workspace.models import current_model, find_model
 from epith_core.workspace.predictions.outlining import predict_image
+from tests.browser.widgets import choose
 from tests.samples import add_picture
 
 AWKWARD = "<b>*x*</b> [a](b) :smile: :red[r] $1$ a--b -> www.example.org me@example.org é 子宮.png"
@@ -137,11 +138,10 @@ def test_a_column_typed_into_the_table_groups_the_results_and_a_point_opens_its_
     page.get_by_role("link", name="Results").click()
     point = page.locator(".scatterlayer .point")
     expect(point).to_have_count(1)
-    page.get_by_role("combobox", name="Against").click()
-    page.get_by_role("option", name="HPV").click()
-    expect(page.locator(".xtick")).to_have_text("sixteen")
+    choose(page, "Against", "HPV")
+    expect(page.locator(".xtick")).to_have_text(["sixteen"])
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
+        page.get_by_role("button", name="CSV", exact=True).click()
     assert download.value.path().read_text("utf-8").endswith(",picture 7.png,sixteen\n")
     point.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("case 7")
@@ -164,8 +164,7 @@ def test_one_button_trains_and_the_user_chooses_whether_to_switch(page, server, 
     expect(page.get_by_text("minutes above zero")).to_be_visible()
     page.get_by_role("spinbutton", name="Minutes").fill("0.04")
     expect(page.get_by_role("button", name="Fine-tune accurate")).to_be_visible()
-    page.get_by_role("combobox", name="Start from").click()
-    page.get_by_role("option", name="compact").click()
+    choose(page, "Start from", "compact")
     page.get_by_role("button", name="Fine-tune compact").dblclick(delay=80)
     expect(page.get_by_text("95% interval")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(2)

@@ -14,6 +14,7 @@ from epith_core.workspace.readings.truth import version_mask, versions
 from epith_core.workspace.review.approving import Approve
 from epith_core.workspace.review.gestures import Reject
 from tests.browser.review_page import COMMANDS, ReviewPage
+from tests.browser.widgets import choose
 from tests.review.scenes import SURE, UNSURE, boxes, drawn, picture_scene, predicted_scene, send, showing, slide_scene
 from tests.samples import add_picture
 
@@ -246,8 +247,7 @@ def test_the_address_follows_the_image_through_back_forward_and_a_change_of_orde
     page.go_forward()
     is_at(surer)
     place = page.locator(".ev-place").inner_text()
-    page.get_by_role("combobox", name="Order").click()
-    page.get_by_role("option", name="Least sure first").click()
+    choose(page, "Order", "Least sure first")
     expect(page.locator(".ev-place")).not_to_have_text(re.compile(f"^({place})?$"))
     is_at(surer)
     review.press("n", "p", "p")

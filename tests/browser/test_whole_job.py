@@ -46,7 +46,7 @@ def test_upload_correct_grade_approve_restart_and_download(page, server, served_
     review.open_shapes("Rectangle").stroke((400, 400), (600, 460))
     review.button("CIN3").click()
     review.button("Approve and next").click()
-    expect(page.get_by_text("Against the approved truth")).to_be_visible()
+    expect(page.get_by_text("Against the approved outline")).to_be_visible()
     on_screen = page.locator(".review-metrics dd").all_inner_texts()
 
     server.restart()
