@@ -20,6 +20,7 @@ from epith_core.images.source import ImageSource
 from epith_core.images.tissue import find_tissue
 from epith_core.inference.blending import Blending
 from epith_core.inference.runner import Runner, fastest_runner
+from epith_core.inference.tile_plan import TilePlan
 from epith_core.inference.tiling import Tiling, read_window
 from epith_core.lookahead import started_ahead
 from epith_core.masks.kinds import KindMap
@@ -140,16 +141,15 @@ class _Segmentation:
         self._tissue = find_tissue(image, microns_per_pixel, readers)
 
     def run_tiles(self, progress: Progress) -> None:
-        tiling, most_pixels = Tiling.of(self._size, self._runner.rules), self._most_pixels
-        wanted = self._tissue.touched(self._size.reduced(tiling.cell_px), self._downsample * tiling.cell_px)
-        total, left = int(wanted.sum()), int(wanted.sum())
-        while left:
-            tiles = tiling.plan(wanted, most_pixels)
-            for tile, (window, pixels) in zip(tiles, self._read_ahead(list(map(tiling.window, tiles))), strict=True):
+        plan = TilePlan(Tiling.of(self._size, self._runner.rules), self._tissue, self._downsample)
+        total, most_pixels = plan.cells_left, self._most_pixels
+        while plan.cells_left:
+            tiles = plan.tiles(most_pixels)
+            for tile, (window, pixels) in zip(tiles, self._read_ahead(list(map(plan.window, tiles))), strict=True):
                 try:
                     outputs = self._runner.probabilities(pixels.result(), self._brightest)
                 except MemoryError:
-                    if max(tile.size) <= tiling.cell_px:
+                    if max(tile.size) <= plan.cell_px:
                         raise
                     most_pixels = window.size.area // 2
                     break
@@ -157,11 +157,8 @@ class _Segmentation:
                 kept = outputs[:, *cells.slices_in(self._cells(window))] * self._tissue_in(cells)
                 for raster, values in zip(self.rasters, kept, strict=True):
                     raster.write(cells, values)
-                planned = tile.scaled(1 / tiling.cell_px)
-                done = wanted[planned.top : planned.bottom, planned.left : planned.right]
-                left -= int(done.sum())
-                done[:] = False
-                progress(1 - left / total)
+                plan.tick_off(tile)
+                progress(1 - plan.cells_left / total)
 
     def run_blended(self, progress: Progress, chances: ProbabilityMap | None = None) -> None:
         blending = Blending.of(self._size, self._runner.rules)

@@ -1,12 +1,24 @@
 """Chunk-wise work on whole rasters: combining, searching and resampling them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box
 from epith_core.masks.raster import Bytes2D, ChunkKey, Raster
+
+MOST_THREADS = 4
+
+Result = TypeVar("Result")
+
+
+def for_each_chunk(work: Callable[[ChunkKey], Result], keys: Collection[ChunkKey]) -> list[Result]:
+    """On threads, if there are enough chunks to pay for starting them."""
+    with ThreadPoolExecutor(MOST_THREADS) as threads:
+        return list((threads.map if len(keys) > 2 * MOST_THREADS else map)(work, keys))
 
 
 def combine(function: Callable[..., NDArray[np.uint8] | NDArray[np.bool_]], *rasters: Raster) -> Raster:

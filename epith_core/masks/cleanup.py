@@ -1,13 +1,12 @@
 """From a probability map to a predicted mask: the threshold, then the clean-up."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 
 from epith_core.geometry import Box, Size
-from epith_core.masks.chunkwise import combine, keys_near
+from epith_core.masks.chunkwise import for_each_chunk, keys_near
 from epith_core.masks.components import holes, objects
 from epith_core.masks.kinds import KindMap
 from epith_core.masks.probability import ProbabilityMap
@@ -16,7 +15,6 @@ from epith_core.masks.settings import OutlineSettings
 
 BEZIER_SPACING_UM = 16.0
 """How far apart the control points lie along an outline. The paper does not say."""
-MOST_THREADS = 4
 
 
 def outline_mask(
@@ -61,7 +59,10 @@ def dilate(mask: Raster, radius_px: float) -> Raster:
 
 
 def _flip(mask: Raster, pixels: Raster) -> Raster:
-    return combine(np.bitwise_xor, mask, pixels) if pixels.chunks else mask
+    flipped = mask.copy()
+    for key in pixels.chunks:
+        flipped.set_chunk(key, mask.chunk(key) ^ pixels.chunk(key))
+    return flipped
 
 
 def _threshold(probability: ProbabilityMap, size: Size, downsample: int, level: int) -> Raster:
@@ -86,7 +87,6 @@ def _threshold(probability: ProbabilityMap, size: Size, downsample: int, level: 
         else:
             mask.set_chunk(key, (probability.read(box, downsample) >= level).view(np.uint8))
 
-    with ThreadPoolExecutor(MOST_THREADS) as threads:
-        list((threads.map if len(some_above) > MOST_THREADS else map)(fill, sorted(some_above)))
+    for_each_chunk(fill, some_above)
     mask.chunks = dict(sorted(mask.chunks.items()))
     return mask

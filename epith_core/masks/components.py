@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epith_core.geometry import Box
-from epith_core.masks.chunkwise import from_runs
+from epith_core.masks.chunkwise import for_each_chunk, from_runs
 from epith_core.masks.mask import is_epithelium
 from epith_core.masks.raster import CHUNK_SIDE, ChunkKey, Raster
 
@@ -120,15 +120,15 @@ def _gather(numbers: NDArray[Any], areas: Integers, bounds: Integers) -> tuple[I
 
 def _find(mask: Raster, of_epithelium: bool) -> Components:
     keys = mask.keys_in(mask.size.box) if bool(mask.fill & 1) == of_epithelium else sorted(mask.chunks)
-    by_content: dict[tuple[bytes | None, tuple[int, int]], _ChunkPieces] = {}  # Most of a slide's chunks are alike.
-    chunks: dict[ChunkKey, _ChunkPieces] = {}
-    for key in keys:
-        content = mask.chunks.get(key), mask.chunk_box(key).shape
-        if content not in by_content:
-            epithelium = is_epithelium(mask.chunk(key))
-            by_content[content] = _label(epithelium, 8) if of_epithelium else _label(~epithelium, 4)
-        if len(by_content[content].areas):
-            chunks[key] = by_content[content]
+
+    def label(key: ChunkKey) -> _ChunkPieces:
+        epithelium = is_epithelium(mask.chunk(key))
+        return _label(epithelium, 8) if of_epithelium else _label(~epithelium, 4)
+
+    contents = {key: (mask.chunks.get(key), mask.chunk_box(key).shape) for key in keys}
+    examples = {content: key for key, content in contents.items()}  # Most of a slide's chunks are alike.
+    by_content = dict(zip(examples, for_each_chunk(label, examples.values()), strict=True))
+    chunks = {key: by_content[content] for key, content in contents.items() if len(by_content[content].areas)}
     if not chunks:
         return Components(mask, np.zeros(0, np.int64), np.zeros((0, 4), np.int64), {})
 

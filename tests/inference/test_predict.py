@@ -13,9 +13,11 @@ from epith_core.errors import Cancelled, EpithError, InputError
 from epith_core.geometry import Box, Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
+from epith_core.images.tissue import Tissue
 from epith_core.inference.device import PLAIN_CPU
 from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import cached_model, predict, predict_with
+from epith_core.inference.tile_plan import TilePlan
 from epith_core.inference.tiling import Tiling
 from epith_core.networks.colour import network_input
 from epith_core.networks.network import Network
@@ -59,12 +61,34 @@ def test_tiles_give_what_one_pass_gives_to_the_last_cell(untrained, default_mode
 
 @given(seed=st.integers(0, 10**6), share=st.sampled_from([0.02, 0.3, 1]), most=st.integers(352**2, 2000**2))
 def test_a_plan_covers_what_is_wanted_within_the_memory_limit(seed, share, most):
-    tiling, wanted = Tiling(Box(0, 0, 1500, 1001), 16, 128, 16), np.random.default_rng(seed).random((11, 16)) < share
-    for tile in tiling.plan(wanted.copy(), most):
-        assert tiling.window(tile).size.area <= most
-        assert all(edge % 16 == 0 for edge in tile)
-        wanted[tile.scaled(1 / tiling.cell_px).slices_in(tiling.image)] = False
-    assert not wanted.any()
+    tiling = Tiling(Box(0, 0, 1500, 1001), 16, 128, 16)
+    tissue = Tissue((np.random.default_rng(seed).random((21, 30)) < share).view(np.uint8), 50)
+    plan, wanted = TilePlan(tiling, tissue, 1), tissue.read(tiling.image, 1)
+    left = wanted.copy()
+    for tile in plan.tiles(most):
+        window = plan.window(tile)
+        assert window.size.area <= most
+        assert window.intersect(tile) == tile
+        assert all(edge % 16 == 0 for edge in (*tile, *window))
+        seen, near = (wanted[box.intersect(tiling.image).slices_in(tiling.image)] for box in (window, tile.grow(128)))
+        assert seen.sum() == near.sum()
+        left[tile.slices_in(tiling.image)] = 0
+        plan.tick_off(tile)
+    assert not left.any()
+    assert plan.cells_left == 0
+
+
+def test_leaving_out_the_glass_around_tissue_hardly_moves_a_probability(default_model, tissue):
+    pixels = np.full((600, 700, 3), 242, np.uint8)
+    pixels[170:410, 210:510] = tissue(300, 240)
+    fitted, whole = (
+        probability(FloatRunner(default_model, PLAIN_CPU), pixels, 10**7)[0],
+        one_pass(default_model, pixels),
+    )
+    differences = np.abs(fitted - whole)[43:102, 53:127]
+    assert whole.max() > 200
+    assert differences.mean() < 0.5
+    assert differences.max() < 25
 
 
 class MarksEverything(Network):
