@@ -15,8 +15,8 @@ GRAIN_PX = 16
 """How closely a tile fits the tissue."""
 CELL_PX = 96
 """Tiles are cut apart on a grid of this size."""
-GLASS_MARGIN_PX = 48
-"""How much bare glass the network sees around the tissue. More hardly changes an outline."""
+GLASS_MARGIN_PX = 64
+"""How much bare glass the network sees around the tissue. More hardly changes an outline, but less can."""
 TILE_OVERHEAD_PX = 20_000
 """What it costs to start on a tile, as the pixels that could be computed in that time."""
 FULL_ENOUGH = 0.8

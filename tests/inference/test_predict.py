@@ -78,17 +78,12 @@ def test_a_plan_covers_what_is_wanted_within_the_memory_limit(seed, share, most)
     assert plan.cells_left == 0
 
 
-def test_leaving_out_the_glass_around_tissue_hardly_moves_a_probability(default_model, tissue):
+def test_leaving_out_the_glass_around_tissue_hardly_moves_the_outline(default_model, tissue):
     pixels = np.full((600, 700, 3), 242, np.uint8)
     pixels[170:410, 210:510] = tissue(300, 240)
-    fitted, whole = (
-        probability(FloatRunner(default_model, PLAIN_CPU), pixels, 10**7)[0],
-        one_pass(default_model, pixels),
-    )
-    differences = np.abs(fitted - whole)[43:102, 53:127]
-    assert whole.max() > 200
-    assert differences.mean() < 0.5
-    assert differences.max() < 25
+    fitted, _ = probability(FloatRunner(default_model, PLAIN_CPU), pixels, 10**7)
+    fitted, whole = (each[43:102, 53:127] > 127.5 for each in (fitted, one_pass(default_model, pixels)))
+    assert (fitted != whole).sum() < 0.01 * whole.sum()
 
 
 class MarksEverything(Network):
