@@ -19,7 +19,7 @@ from epith_core.scale import Scale
 from epith_core.store.tables import StoredPrediction
 from epith_core.workspace.images.library import add_image, examine
 from epith_core.workspace.models import current_model
-from epith_core.workspace.predictions.outlining import UnstoredPrediction, store_prediction
+from epith_core.workspace.predictions.outlining import UnstoredPrediction, store_predictions
 from epith_core.workspace.review.scene import Scene, Shown
 from epith_core.workspace.review.stream import Envelope, apply_command
 from tests.samples import add_picture, tissue
@@ -107,5 +107,5 @@ def predicted_scene(workspace, image, reviewer="reviewer-a", model=None, sure=SU
         device="CPU",
         seconds=0,
     )
-    store_prediction(workspace, UnstoredPrediction(row, cells, mask))
+    store_predictions(workspace, [UnstoredPrediction(row, cells, mask)])
     return Scene.of(workspace, Shown(image.id, image.content_hash, reviewer, row.id))

@@ -110,7 +110,7 @@ def _answer(request: Request, body: bytes) -> Response:
     )
     if isinstance(sent.command, Approve):
         # Nobody waits for these: the Metrics screen makes up any that a crash has left out.
-        response.background = BackgroundTask(log_scores, whole_workspace(), image.id)
+        response.background = BackgroundTask(log_scores, whole_workspace(), [image.id])
     return response
 
 

@@ -87,7 +87,7 @@ def run_job(workspace: Workspace, job: RunningJob) -> None:
         job.report(done / len(acceptance.accords))
         with noting_failure(failures, ""):
             passed_over += not _accept(workspace, accord, acceptance.lead)
-            log_scores(workspace, accord.image_id)
+            log_scores(workspace, [accord.image_id])
     line = f"Left as they were, because a reading has changed or a consensus has been begun: {passed_over:,}."
     job.result["notices"] = [line] * bool(passed_over)
 

@@ -1,5 +1,7 @@
 """Comparing each reader's outline of an image with the others', and with its predictions, once for each pair."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import CompoundSelect, Select, and_, func, select, union_all
 
 from epith_core.masks.labelled import squamous_only
@@ -12,15 +14,16 @@ from epith_core.store.tables import Image, Overlap, Reading, StoredPrediction, S
 from epith_core.workspace.home import Workspace
 
 
-def log_overlaps(workspace: Workspace, image_id: int | None = None, progress: Progress = unreported) -> None:
+def log_overlaps(workspace: Workspace, image_ids: Sequence[int] | None = None, progress: Progress = unreported) -> None:
     """Of the images that several have outlined; by default, of all of those."""
     database = workspace.unblinded.database
     with database.read() as session:
-        outlined = select(func.count(Reading.version_id)).filter_by(image_id=image_id)
-        if image_id is not None and session.scalars(outlined).one() < 2:
-            return
+        if image_ids is not None:
+            image_ids = session.scalars(_read_by_several().where(Reading.image_id.in_(image_ids))).all()
+            if not image_ids:
+                return
         missing: dict[int, list[tuple[int, int]]] = {}
-        for image, first, second in session.execute(_missing_pairs(image_id)):
+        for image, first, second in session.execute(_missing_pairs(image_ids)):
             missing.setdefault(image, []).append((first, second))
     for done, (image, pairs) in enumerate(missing.items()):
         progress(done / len(missing))
@@ -55,16 +58,19 @@ def _compared(raster_ids: tuple[int, int], first: Raster, second: Raster) -> Ove
     )
 
 
-def _missing_pairs(image_id: int | None) -> CompoundSelect[int, int, int]:
+def _read_by_several() -> Select[int]:
+    return select(Reading.image_id).group_by(Reading.image_id).having(func.count(Reading.version_id) > 1)
+
+
+def _missing_pairs(image_ids: Sequence[int] | None) -> CompoundSelect[int, int, int]:
     is_read = and_(Reading.image_id == Version.image_id, Reading.version_id == Version.id)
     read = select(Version.image_id, Version.raster_id).join(Reading, is_read)
     predicted = select(StoredPrediction.image_id, StoredPrediction.mask_raster_id.label("raster_id"))
     predicted = predicted.join(Image, is_current_prediction())
-    several = select(Reading.image_id).group_by(Reading.image_id).having(func.count(Reading.version_id) > 1)
-    if image_id is None:
-        predicted = predicted.where(Image.id.in_(several))
+    if image_ids is None:
+        predicted = predicted.where(Image.id.in_(_read_by_several()))
     else:
-        read, predicted = read.where(Reading.image_id == image_id), predicted.where(Image.id == image_id)
+        read, predicted = read.where(Reading.image_id.in_(image_ids)), predicted.where(Image.id.in_(image_ids))
     return union_all(_unlogged(read, read), _unlogged(read, predicted), _unlogged(predicted, read))
 
 

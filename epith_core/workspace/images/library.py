@@ -1,15 +1,17 @@
 """The workspace's images: adding, listing, describing, relinking and deleting them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from epith_core.errors import ConflictError, InputError
 from epith_core.grading.grades import Grade
+from epith_core.images.levels import IN_MEMORY_PIXELS
 from epith_core.images.reader import check_pixels, open_image
 from epith_core.images.refusals import refusing
 from epith_core.masks.files.grid import MaskGrid
@@ -30,6 +32,7 @@ from epith_core.workspace.models import current_model
 from epith_core.workspace.readings.grade_log import add_imported_grade
 from epith_core.workspace.readings.study import Signature
 from epith_core.workspace.readings.truth import add_imported_version
+from epith_core.workspace.readings.verdicts import settling_together
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class Candidate:
     image: Image
     own_microns_per_pixel: float | None = None
     notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Addition:
+    """A new image, and the details that come with it. `truth` must be of the image's `mask_size`."""
+
+    candidate: Candidate
+    in_place: bool = False
+    case: str | None = None
+    grade: Grade | None = None
+    note: str | None = None
+    truth: Raster | None = None
+    own_columns: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,7 @@ def examine(
 ) -> Candidate:
     """Check a file's largest image without storing anything."""
     file = identify(path, name)[0]
-    known = _with_hash(workspace, file.content_hash)
+    known = _known(workspace, [file.content_hash]).get(file.content_hash)
     return Candidate(file, known) if known else inspect(file, scale, estimate=estimate)
 
 
@@ -74,51 +90,48 @@ def inspect(file: ImageFile, scale: Scale | None, *, estimate: bool, decode: boo
         return Candidate(file, image, source.microns_per_pixel, (dropped,) if dropped else ())
 
 
-def add_image(
-    workspace: Workspace,
-    candidate: Candidate,
-    *,
-    author: str,
-    batch: str,
-    case: str | None = None,
-    grade: Grade | None = None,
-    note: str | None = None,
-    truth: Raster | None = None,
-    own_columns: Mapping[str, str] | None = None,
-    in_place: bool = False,
-    progress: Progress = unreported,
-) -> Image:
-    """Store a new image with its details, all or nothing. A known one stays as it is.
+def add_image(workspace: Workspace, candidate: Candidate, *, author: str, batch: str, **details: Any) -> Image:
+    """Store a new image with the `details` of an `Addition`. A known one stays as it is."""
+    if candidate.image.id is not None:
+        return candidate.image
+    return add_images(workspace, [Addition(candidate, **details)], author=author, batch=batch)[0]
 
-    `truth` must be of `candidate.image.mask_size`.
-    """
-    wanted, file = candidate.image, candidate.file
-    if wanted.id is not None:
-        return wanted
-    with _lock(workspace, file.content_hash):
-        if _with_hash(workspace, file.content_hash):
-            raise ConflictError(f"{file.name} was added by someone else meanwhile. Import it again.")
+
+def add_images(
+    workspace: Workspace, additions: Sequence[Addition], *, author: str, batch: str, progress: Progress = unreported
+) -> list[Image]:
+    """Store them all, or none."""
+    files = {each.candidate.file.content_hash: each.candidate.file for each in additions}
+    with _locked(workspace, files):
+        for known in _known(workspace, files):
+            raise ConflictError(f"{files[known].name} was added by someone else meanwhile. Import it again.")
         try:
-            wanted.location = _take_in(workspace, file, in_place, progress)
-            wanted.in_place, wanted.batch = in_place, batch
-            with workspace.database.write() as session:
-                image = session.merge(wanted)
+            with workspace.staging() as staging:
+                for each in additions:
+                    image, file = each.candidate.image, each.candidate.file
+                    image.location = _take_in(workspace, image, file, each.in_place, staging, progress)
+                    image.in_place, image.batch = each.in_place, batch
+            signature = Signature.of_import(workspace, author)
+            with workspace.database.write() as session, settling_together(session):
+                images = [session.merge(each.candidate.image) for each in additions]
                 session.flush()
-                _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
+                for image, each in zip(images, additions, strict=True):
+                    _describe(session, image, signature, each.case, each.grade, each.note, each.truth, each.own_columns)
         except BaseException:
-            if not _with_hash(workspace, file.content_hash):  # A signal may have come just after the commit.
-                originals.remove_files(workspace, file.content_hash)
+            # A signal may have come just after the commit.
+            for content_hash in files.keys() - _known(workspace, files):
+                originals.remove_files(workspace, content_hash)
             raise
-    return image
+    return images
 
 
 def move_to_file(
     workspace: Workspace, image: Image, file: ImageFile, *, in_place: bool, progress: Progress = unreported
 ) -> None:
     """Read a stored image from this file of the same content from now on, or from a copy of it."""
-    with _lock(workspace, image.content_hash):
+    with _locked(workspace, [image.content_hash]), workspace.staging() as staging:
         get_image(workspace, image.id)
-        location = _take_in(workspace, file, in_place, progress)
+        location = _take_in(workspace, image, file, in_place, staging, progress)
         originals.cache_file(workspace, image.content_hash, "jpg").unlink(missing_ok=True)
         with workspace.database.write() as session:
             stored = queries.get_image(session, image.id)
@@ -144,7 +157,7 @@ def describe_image(
         image.scale = image.scale.overridden_by(scale)
         _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
     if log:
-        log_scores(workspace, image_id)
+        log_scores(workspace, [image_id])
 
 
 def get_image(workspace: Workspace, image_id: int) -> Image:
@@ -208,24 +221,32 @@ def delete_rows(workspace: Workspace, ids: Sequence[int]) -> None:
 
 def remove_unlisted_files(workspace: Workspace, content_hash: str) -> None:
     """Remove a deleted image's files, unless it has been imported again."""
-    with _lock(workspace, content_hash):
-        if not _with_hash(workspace, content_hash):
+    with _locked(workspace, [content_hash]):
+        if not _known(workspace, [content_hash]):
             originals.remove_files(workspace, content_hash)
 
 
-def _lock(workspace: Workspace, content_hash: str) -> FileLock:
-    return workspace.lock(f"image-{content_hash[:2]}")
+@contextmanager
+def _locked(workspace: Workspace, content_hashes: Iterable[str]) -> Iterator[None]:
+    """Everyone takes the locks in the same order, so that no two wait for each other."""
+    with ExitStack() as locks:
+        for start in sorted({each[:2] for each in content_hashes}):
+            locks.enter_context(workspace.lock(f"image-{start}"))
+        yield
 
 
-def _take_in(workspace: Workspace, file: ImageFile, in_place: bool, progress: Progress) -> str:
+def _take_in(
+    workspace: Workspace, image: Image, file: ImageFile, in_place: bool, staging: Path, progress: Progress
+) -> str:
     """Returns the location."""
     path = file.paths[0]
     with refusing(file.name):
         if stamp_of(path) != file.stamp:
             raise InputError(f"{file.name} has changed since it was checked. Import it again.")
-    originals.prepare_for_viewing(workspace, file, progress)
+    if image.size.area > IN_MEMORY_PIXELS:
+        originals.prepare_for_viewing(workspace, file, staging, progress)
     if not in_place:
-        return originals.keep_original(workspace, file)
+        return originals.keep_original(workspace, file, staging)
     record_check(workspace, file.content_hash, file.stamp, is_same=True)
     return str(path.resolve())
 
@@ -249,9 +270,10 @@ def _describe(
         add_imported_grade(session, image, grade, note, signature)
 
 
-def _with_hash(workspace: Workspace, content_hash: str) -> Image | None:
+def _known(workspace: Workspace, content_hashes: Iterable[str]) -> dict[str, Image]:
     with workspace.database.read() as session:
-        return session.scalar(select(Image).filter_by(content_hash=content_hash))
+        images = session.scalars(select(Image).where(Image.content_hash.in_(list(content_hashes))))
+        return {image.content_hash: image for image in images}
 
 
 def _new_image(file: ImageFile, scale: Scale, grid: MaskGrid) -> Image:

@@ -27,7 +27,7 @@ SECONDS_TO_CLOSE = 3
 _CHECKED_AT_A_GLANCE_BYTES = 32 * 1024**2
 
 
-def keep_original(workspace: Workspace, image: ImageFile) -> str:
+def keep_original(workspace: Workspace, image: ImageFile, staging: Path) -> str:
     """Copy an image's file, and then its companions, into the workspace. Returns the first one's location."""
     files, originals = image.paths, workspace.home / "originals"
     main, root = files[0], files[0].parent
@@ -35,12 +35,11 @@ def keep_original(workspace: Workspace, image: ImageFile) -> str:
     suffix = main.suffix.lower() if main.suffix.lower() in IMAGE_SUFFIXES else ""
     names = [file.relative_to(root) for file in files] if len(files) > 1 else [Path(f"image{suffix}")]
     target = originals / image.content_hash
-    with workspace.staging() as staging:
-        for file, name in zip(files, names, strict=True):
-            (staging / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
-            _copy(file, staging / "copy" / name, [originals / each / name for each in image.scene_hashes])
-        shutil.rmtree(target, ignore_errors=True)
-        rename_durably(staging / "copy", target)
+    for file, name in zip(files, names, strict=True):
+        (staging / "copy" / name).parent.mkdir(parents=True, exist_ok=True)
+        _copy(file, staging / "copy" / name, [originals / each / name for each in image.scene_hashes])
+    shutil.rmtree(target, ignore_errors=True)
+    rename_durably(staging / "copy", target)
     return (target / names[0]).relative_to(workspace.home).as_posix()
 
 
@@ -54,11 +53,10 @@ def _copy(source: Path, target: Path, kept_copies: Iterable[Path]) -> None:
     shutil.copyfile(source, target)
 
 
-def prepare_for_viewing(workspace: Workspace, file: ImageFile, progress: Progress) -> None:
+def prepare_for_viewing(workspace: Workspace, file: ImageFile, staging: Path, progress: Progress) -> None:
     """Give a big flat file a tiled pyramid, so that it zooms as a slide does."""
-    with workspace.staging() as staging:
-        if viewing_copy(file.paths[0], staging / "view.tif", progress, file.name, file.scene_number):
-            rename_durably(staging / "view.tif", cache_file(workspace, file.content_hash, "tif"))
+    if viewing_copy(file.paths[0], staging / "view.tif", progress, file.name, file.scene_number):
+        rename_durably(staging / "view.tif", cache_file(workspace, file.content_hash, "tif"))
 
 
 def is_available(workspace: Workspace, image: Image, *, at_a_glance: bool = False) -> bool:

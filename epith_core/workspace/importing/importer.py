@@ -1,11 +1,13 @@
 """Carries out a plan. Each image is stored whole or not at all, and one bad file does not stop the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
 from epith_core.errors import ConflictError
 from epith_core.failures import noting_failure
+from epith_core.grouping import in_groups
 from epith_core.progress import Progress, Report, progress_of_each, unreported
 from epith_core.scale import Scale
 from epith_core.store.tables import Image
@@ -14,6 +16,8 @@ from epith_core.workspace.images import library
 from epith_core.workspace.importing.detail_changes import stored_details, typed_scale
 from epith_core.workspace.importing.plan import Aspect, Change, Consent, ImagePlan, Plan, Tally, Verdict
 from epith_core.workspace.metrics.score_log import log_scores
+
+GROUP_PIXELS = 20_000_000
 
 
 @dataclass
@@ -38,31 +42,42 @@ class Import:
         self.outcome = Outcome()
 
     def run(self, plan: Plan, report: Report = unreported) -> Outcome:
-        names = [each.image.name for each in plan.images]
-        for each, progress in zip(plan.images, progress_of_each(report, names), strict=True):
-            wanted = [change for change in each.changes if change.verdict != Verdict.UNCHANGED]
-            agreed = list(filter(self._consent, wanted))
-            self.outcome.refused += [change for change in wanted if not self._consent(change)]
-            if each.is_new and not any(change.aspect == Aspect.IMAGE for change in agreed):
-                continue
-            with noting_failure(self.outcome.failures, each.image.name):
-                image = self._add(each, agreed, progress) if each.is_new else self._update(each, agreed, progress)
-                self.outcome.image_ids.append(image.id)
-                self.outcome.scales.append((image.name, image.scale))
-                self.outcome.tally.count(each, self._consent)
+        progresses = progress_of_each(report, [each.image.name for each in plan.images])
+        for group in in_groups(plan.images, lambda each: each.image.size.area / GROUP_PIXELS):
+            new = []
+            for each, progress in zip(group, progresses, strict=False):
+                wanted = [change for change in each.changes if change.verdict != Verdict.UNCHANGED]
+                agreed = list(filter(self._consent, wanted))
+                self.outcome.refused += [change for change in wanted if not self._consent(change)]
+                if not each.is_new:
+                    with noting_failure(self.outcome.failures, each.image.name):
+                        self._note_done(each, self._update(each, agreed, progress))
+                elif each.file and any(change.aspect == Aspect.IMAGE for change in agreed):
+                    candidate = library.Candidate(each.file, each.image)
+                    new.append((each, library.Addition(candidate, each.in_place, **_details(agreed))))
+            if new:
+                self._add(new, progress)
         return self.outcome
 
-    def _add(self, each: ImagePlan, changes: list[Change], progress: Progress) -> Image:
-        assert each.file is not None
-        return library.add_image(
-            self._workspace,
-            library.Candidate(each.file, each.image),
-            author=self._author,
-            batch=self._batch,
-            in_place=each.in_place,
-            progress=progress,
-            **_details(changes),
-        )
+    def _add(self, new: Sequence[tuple[ImagePlan, library.Addition]], progress: Progress) -> None:
+        """If several fail together, each is tried alone."""
+        failures: list[str] = []
+        with noting_failure(failures, new[0][0].image.name):
+            images = library.add_images(
+                self._workspace, [each for _, each in new], author=self._author, batch=self._batch, progress=progress
+            )
+            for (each, _), image in zip(new, images, strict=True):
+                self._note_done(each, image)
+        if len(new) == 1:
+            self.outcome.failures += failures
+        elif failures:
+            for one in new:
+                self._add([one], progress)
+
+    def _note_done(self, each: ImagePlan, image: Image) -> None:
+        self.outcome.image_ids.append(image.id)
+        self.outcome.scales.append((image.name, image.scale))
+        self.outcome.tally.count(each, self._consent)
 
     def _update(self, each: ImagePlan, changes: list[Change], progress: Progress) -> Image:
         workspace, planned = self._workspace, each.image
@@ -79,7 +94,7 @@ class Import:
                 )
             scale = typed_scale({(change.aspect, change.heading): change.value for change in changes})
             library.describe_image(workspace, now.id, author=self._author, scale=scale, log=False, **_details(changes))
-        log_scores(workspace, now.id)
+        log_scores(workspace, [now.id])
         return now
 
 

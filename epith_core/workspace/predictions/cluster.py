@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from epith_core.atomic import replacing
-from epith_core.errors import EpithError, InputError, MissingError
+from epith_core.errors import EpithError, InputError
 from epith_core.failures import failure_line
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.networks.card import content_hash, read_card
@@ -21,9 +21,8 @@ from epith_core.workspace.exporting.manifest import Entry, Subject
 from epith_core.workspace.exporting.output_folder import OutputFolder
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.file_scale import SpotChecks
-from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry
-from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_prediction
+from epith_core.workspace.predictions.outlining import UnstoredPrediction, outline_image, store_predictions
 from epith_core.workspace.predictions.squamous import is_squamous_only
 from epith_core.workspace.segmenting import Segmented, SegmentOptions, SegmentTask, segment_file
 
@@ -41,9 +40,7 @@ def predict_on_cluster(
     squamous_only = is_squamous_only(workspace)
     tasks = [(image.name, partial(_outline, workspace.home, model, image, squamous_only)) for image in images]
     for unstored in _spread(scheduler, tasks, report, failures):
-        with suppress(MissingError):  # Someone deleted the image meanwhile.
-            store_prediction(workspace, unstored)
-            log_scores(workspace, unstored.row.image_id)
+        store_predictions(workspace, [unstored])
     return failures
 
 

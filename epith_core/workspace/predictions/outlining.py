@@ -4,17 +4,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Select, and_, func, or_, select, update
+from sqlalchemy import Select, and_, func, select
 
 from epith_core.failures import noting_failure
+from epith_core.grouping import in_groups
 from epith_core.inference.version import PIPELINE_VERSION
 from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.mask import EPITHELIUM, count_flags
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress, Report, progress_of_each, unreported
 from epith_core.scale import Scale, ScaleOrigin
-from epith_core.store.images import get_image, is_current_prediction
-from epith_core.store.rasters import save_raster
+from epith_core.store.images import is_current_prediction
+from epith_core.store.rasters import save_rasters
 from epith_core.store.tables import Image, Job, StoredPrediction
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
@@ -26,6 +27,9 @@ from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import ModelEntry, current_model, find_model
 from epith_core.workspace.predictions.squamous import is_squamous_only
 from epith_core.workspace.segmenting import require_kinds
+
+GROUP_UM2 = 2e6
+"""So much is outlined before it is stored: well under a second's work for the default model."""
 
 
 def lacking_prediction(workspace: Workspace, model: ModelEntry, image_ids: Sequence[int] | None = None) -> list[Image]:
@@ -53,12 +57,16 @@ class UnstoredPrediction:
     """The image's scale, if its tissue had to be looked at first."""
     kinds: Raster | None = None
 
+    def rasters(self) -> dict[str, Raster]:
+        """By the column of `row` that points to each."""
+        kinds = {"kinds_raster_id": self.kinds} if self.kinds else {}
+        return {"probability_raster_id": self.probability, "mask_raster_id": self.mask} | kinds
+
 
 def predict_image(workspace: Workspace, model: ModelEntry, image_id: int, progress: Progress = unreported) -> None:
     """Predict one image, unless that is already done, and log its metrics if it has a truth."""
     for image in lacking_prediction(workspace, model, [image_id]):
-        store_prediction(workspace, outline_image(workspace, model, image, is_squamous_only(workspace), progress))
-    log_scores(workspace, image_id)
+        store_predictions(workspace, [outline_image(workspace, model, image, is_squamous_only(workspace), progress)])
 
 
 def outline_image(
@@ -97,29 +105,36 @@ def outline_image(
     return UnstoredPrediction(row, probability.raster, mask, estimated, kinds.raster if kinds else None)
 
 
-def store_prediction(workspace: Workspace, unstored: UnstoredPrediction) -> None:
-    row = unstored.row
-    of_model = and_(
-        StoredPrediction.image_id == row.image_id,
-        StoredPrediction.model_hash == row.model_hash,
-        StoredPrediction.squamous_only == bool(row.squamous_only),
-    )
-    at_scale = StoredPrediction.microns_per_pixel == row.microns_per_pixel
-    replaced = or_(at_scale, StoredPrediction.scale_origin == ScaleOrigin.ASSUMED)
-    same = select(StoredPrediction).where(of_model, at_scale).filter_by(pipeline_version=row.pipeline_version)
+def store_predictions(workspace: Workspace, predictions: Sequence[UnstoredPrediction]) -> None:
+    """One for each image, and their scores. An image that has been deleted meanwhile is passed over."""
+    ids = [each.row.image_id for each in predictions]
     with workspace.database.write() as session:
-        get_image(session, row.image_id)
-        if unstored.estimated:
-            record_estimate(session, row.image_id, unstored.estimated.estimated_microns_per_pixel)
-        session.execute(update(StoredPrediction).where(of_model, replaced).values(superseded=True))
-        if earlier := session.scalar(same):
-            earlier.superseded, earlier.scale_origin = False, row.scale_origin or earlier.scale_origin
-        else:
-            row.probability_raster_id = save_raster(session, row.image_id, unstored.probability)
-            row.mask_raster_id = save_raster(session, row.image_id, unstored.mask)
-            if unstored.kinds:
-                row.kinds_raster_id = save_raster(session, row.image_id, unstored.kinds)
-            session.add(row)
+        images = {image.id: image for image in session.scalars(select(Image).where(Image.id.in_(ids)))}
+        stored = session.scalars(select(StoredPrediction).where(StoredPrediction.image_id.in_(ids))).all()
+        new = []
+        for each in (each for each in predictions if each.row.image_id in images):
+            if each.estimated:
+                record_estimate(session, each.row.image_id, each.estimated.estimated_microns_per_pixel)
+            if not _supersede(stored, each.row):
+                new.append(each)
+        rasters = [(each.row, column, raster) for each in new for column, raster in each.rasters().items()]
+        raster_ids = save_rasters(session, [(row.image_id, raster) for row, _, raster in rasters])
+        for (row, column, _), raster_id in zip(rasters, raster_ids, strict=True):
+            setattr(row, column, raster_id)
+        session.add_all(each.row for each in new)
+    log_scores(workspace, ids)
+
+
+def _supersede(stored: Sequence[StoredPrediction], new: StoredPrediction) -> bool:
+    """Retire those that `new` replaces. If one of them is the same, that is current again, and this returns True."""
+    is_stored, key = False, (new.image_id, new.model_hash, bool(new.squamous_only))
+    for row in (row for row in stored if (row.image_id, row.model_hash, row.squamous_only) == key):
+        at_scale = row.microns_per_pixel == new.microns_per_pixel
+        if at_scale and row.pipeline_version == new.pipeline_version:
+            row.superseded, row.scale_origin, is_stored = False, new.scale_origin or row.scale_origin, True
+        elif at_scale or row.scale_origin == ScaleOrigin.ASSUMED:
+            row.superseded = True
+    return is_stored
 
 
 def predict_images(
@@ -131,13 +146,23 @@ def predict_images(
     """Returns a line for each image that failed; the others are done all the same."""
     if images and is_squamous_only(workspace):
         require_kinds(model.card)  # One error, and not one for each image.
-    costs = [image.size.area * image.working_microns_per_pixel**2 for image in images]
-    names = [image.name for image in images]
+    progresses = progress_of_each(report, [image.name for image in images], list(map(_area_um2, images)))
     failures: list[str] = []
-    for image, progress in zip(images, progress_of_each(report, names, costs), strict=True):
-        with noting_failure(failures, image.name):
-            predict_image(workspace, model, image.id, progress)
+    for group in in_groups(images, lambda image: _area_um2(image) / GROUP_UM2):
+        lacking = {image.id: image for image in lacking_prediction(workspace, model, [image.id for image in group])}
+        squamous_only, outlined = is_squamous_only(workspace), []
+        try:
+            for image, progress in zip(group, progresses, strict=False):
+                with noting_failure(failures, image.name):
+                    if image.id in lacking:
+                        outlined.append(outline_image(workspace, model, lacking[image.id], squamous_only, progress))
+        finally:
+            store_predictions(workspace, outlined)
     return failures
+
+
+def _area_um2(image: Image) -> float:
+    return image.size.area * image.working_microns_per_pixel**2
 
 
 def queue_prediction(

@@ -215,7 +215,7 @@ class Desk:
 
     def _rivals(self, session: Session) -> list[AnyRow]:
         """The versions that an approval from this desk takes the place of, oldest first."""
-        standing = standing_versions(session, self.image_id)
+        standing = standing_versions(session, [self.image_id])
         if self.signature.scope == Scope.INDEPENDENT:
             return [version for version in standing if owner_of(version) == self.reviewer]
         shared = [version for version in deciding(standing) if not self.consensus or version.scope != Scope.INDEPENDENT]

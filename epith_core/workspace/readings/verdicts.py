@@ -3,10 +3,12 @@
 Whatever stores a version or a grade calls `settle`. Nothing else writes a `Reading` or an image's verdict.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
-from sqlalchemy import Row, Select, delete, insert, select, update
+from sqlalchemy import Row, Select, bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from epith_core.grading.grades import worst
@@ -16,6 +18,7 @@ from epith_core.store.rasters import load_raster
 from epith_core.store.tables import GradeEntry, Image, Reading, Scope, Version
 
 AnyRow = Row[*tuple[Any, ...]]
+_UNSETTLED = "unsettled_image_ids"
 
 
 class Said(Protocol):
@@ -65,26 +68,61 @@ def deciding_grades(history: Sequence[Entry]) -> list[Entry]:
     return deciding(sorted(standing, key=lambda entry: entry.id))
 
 
-def standing_versions(session: Session, image_id: int) -> Sequence[AnyRow]:
+def standing_versions(session: Session, image_ids: Collection[int]) -> Sequence[AnyRow]:
     """Everyone's, whatever the blinding, oldest first."""
     columns: Select[*tuple[Any, ...]] = select(*Version.__table__.c, Version.author.label("reviewer"))
     with lifted(session):
-        return session.execute(columns.filter_by(image_id=image_id, withdrawn=False).order_by(Version.id)).all()
+        standing = columns.where(Version.image_id.in_(image_ids), ~Version.withdrawn)
+        return session.execute(standing.order_by(Version.id)).all()
 
 
 def settle(session: Session, image: Image) -> None:
     """Work the image's readings and its verdict out again."""
+    with settling_together(session):
+        session.info[_UNSETTLED].add(image.id)
+
+
+@contextmanager
+def settling_together(session: Session) -> Iterator[None]:
+    """Every `settle` within waits until the end, when all those images take a few statements together."""
+    if _UNSETTLED in session.info:
+        yield
+        return
+    image_ids = session.info[_UNSETTLED] = set[int]()
+    try:
+        yield
+    finally:
+        del session.info[_UNSETTLED]
+    if image_ids:
+        _settle_all(session, sorted(image_ids))
+
+
+def _settle_all(session: Session, image_ids: Sequence[int]) -> None:
     session.flush()
-    versions = standing_versions(session, image.id)
+    versions = _by_image(standing_versions(session, image_ids))
     with lifted(session):
-        lines: Select[*tuple[Any, ...]] = select(*GradeEntry.__table__.c)
-        history = session.execute(lines.filter_by(image_id=image.id, piece_x=None).order_by(GradeEntry.id)).all()
-    session.execute(delete(Reading).filter_by(image_id=image.id))
-    owners = dict.fromkeys(filter(None, map(owner_of, [*versions, *history])))
-    if readings := [row for owner in owners if (row := _reading(image.id, owner, versions, history))]:
+        lines: Select[*tuple[Any, ...]] = select(*GradeEntry.__table__.c).filter_by(piece_x=None)
+        history = _by_image(session.execute(lines.where(GradeEntry.image_id.in_(image_ids)).order_by(GradeEntry.id)))
+    session.execute(delete(Reading).where(Reading.image_id.in_(image_ids)))
+    readings = [
+        row
+        for each in image_ids
+        for owner in dict.fromkeys(filter(None, map(owner_of, [*versions[each], *history[each]])))
+        if (row := _reading(each, owner, versions[each], history[each]))
+    ]
+    if readings:
         session.connection().execute(insert(Reading), readings)
-    session.connection().execute(update(Image).filter_by(id=image.id).values(_verdict(session, versions, history)))
-    session.refresh(image)
+    verdicts = [{"settled": each, **_verdict(session, versions[each], history[each])} for each in image_ids]
+    session.connection().execute(update(Image).where(Image.id == bindparam("settled")), verdicts)
+    # The session's own copies of the images are read again.
+    session.scalars(select(Image).where(Image.id.in_(image_ids)).execution_options(populate_existing=True)).all()
+
+
+def _by_image(rows: Iterable[AnyRow]) -> defaultdict[int, list[AnyRow]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.image_id].append(row)
+    return grouped
 
 
 def _reading(

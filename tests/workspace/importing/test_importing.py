@@ -100,6 +100,18 @@ def test_one_bad_file_does_not_stop_the_batch_and_leaves_nothing(lab, epith, sto
     assert len(list(workspace.folder("originals").iterdir())) == 3
 
 
+def test_a_file_that_changes_after_the_plan_is_left_out_and_its_neighbours_are_stored(lab, workspace, truths):
+    masks = {name: lab(name, f"masks/{name}") for name in ("a.png", "b.png", "c.png")}
+    plan = Planner(workspace).plan(ImportRequest((lab.folder,)), lab.folder)
+    lab("b.png")
+    outcome = Import(workspace, "reviewer-a", consent_to(replacing=False)).run(plan)
+    assert outcome.failures == ["b.png has changed since it was checked. Import it again."]
+    assert {name: truth.tolist() for name, truth in truths().items()} == {
+        name: masks[name].tolist() for name in ("a.png", "c.png")
+    }
+    assert len(outcome.image_ids) == len(list(workspace.home.glob("originals/*"))) == 2
+
+
 def test_the_same_file_twice_is_one_image(lab, epith, stored):
     lab("a.png")
     shutil.copy(lab.folder / "a.png", lab.folder / "b.png")
