@@ -117,3 +117,8 @@ assert not {{"torch", "onnx"}} & sys.modules.keys()
     # With telemetry on, the runtime would keep an identifier of this computer there.
     assert not list(home.iterdir())
     assert len(list(programs.SHIPPED_FOLDER.glob("*.program"))) == len(SHIPPED_MODELS) + 1
+
+
+def test_a_transformers_loud_channels_do_not_drown_the_rest():
+    # With one range for all its channels, the error is twice as large.
+    assert programs.program_for(read_model(SHIPPED_MODELS["accurate"])).mean_error < 0.006

@@ -17,7 +17,7 @@ def build_program(traced_graph: bytes, weights: Weights, pixels: Levels) -> Prog
     inputs = ((probe.astype(np.float32) - pixels.zero) * np.float32(pixels.step)).transpose(0, 3, 1, 2)
     names = watched_values(traced)
     exact, *values = _run_in_floats(traced, weights, inputs, names)
-    seen = dict(zip(["input", *names], map(_statistics, [inputs, *values]), strict=True)) if names else {}
+    seen = dict(zip(["input", *names], map(_statistics, [inputs, *values]), strict=True))
     program = quantised(traced, weights, pixels, seen)
     (rounded,) = program.start(weights, threads=1).run(None, {"pixels": probe})
     return replace(program, mean_error=float(np.abs(np.tanh(rounded / 2) - np.tanh(exact / 2))[:, 0].mean() / 2))
@@ -36,4 +36,6 @@ def _run_in_floats(traced: onnx.ModelProto, weights: Weights, inputs: np.ndarray
 
 
 def _statistics(values: np.ndarray) -> Statistics:
-    return Statistics(float(values.min()), float(values.max()), values.mean((0, 2, 3), float))
+    """Of feature maps, or of tokens, which have their channels last."""
+    others = (0, 2, 3) if values.ndim == 4 else (0, 1)
+    return Statistics(float(values.min()), float(values.max()), values.mean(others, float), np.abs(values).max(others))

@@ -1,6 +1,6 @@
 """What ONNX Runtime needs beside a model file. It is small, as the weights are read from the model file itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ class Program:
     """The weights that are used as they are."""
     blocked: tuple[str, ...] = ()
     """The kernels that are rearranged by `in_blocks`."""
+    input_scales: dict[str, bytes] = field(default_factory=dict)
+    """For each linear layer, what its input channels are divided by and its weights multiplied by, as float32."""
     mean_error: float = 0
     """How far integers move the probability, on the probe picture."""
 
@@ -44,6 +46,8 @@ class Program:
 
     def integers(self, name: str, weights: Weights) -> NDArray[np.int8]:
         weight = in_blocks(weights[name]) if name in self.blocked else weights[name]
+        if name in self.input_scales:
+            weight = weight * np.frombuffer(self.input_scales[name], "<f4")
         return as_integers(weight, np.frombuffer(self.multipliers[name], "<f4"))
 
 

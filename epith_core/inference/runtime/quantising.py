@@ -22,6 +22,11 @@ DEEPEST_HEADROOM = 2.0
 """Real tissue excites the first layer about as much as the probe does, and the last ones up to twice as much."""
 SURE_LOGIT = 6.4
 """Beyond this a probability rounds to 0 or 255, so the last layer needs no wider range."""
+EVENING_OUT = 0.75
+"""How much of a loud input channel's excess goes into a linear layer's weights, as an exponent.
+
+A few channels are far louder than the rest, and would leave those only a few of the 256 levels.
+"""
 MOVING = ("MaxPool", "Resize", "Slice")
 """Operations that only move values about, and so keep their input's range."""
 MIXING = ("Conv", "ConvTranspose", "Add", "Concat", "Relu", "LeakyRelu")
@@ -33,12 +38,13 @@ class Statistics(NamedTuple):
     least: float
     most: float
     channel_means: np.ndarray
+    channel_peaks: np.ndarray
 
 
 def watched_values(traced: onnx.ModelProto) -> list[str]:
     """The values whose `Statistics` are needed."""
-    if _has_linear_layers(traced):
-        return []
+    if inputs := _linear_inputs(traced):
+        return inputs
     return [node.output[0] for node in traced.graph.node if node.op_type in (*MOVING, *MIXING, "BatchNormalization")]
 
 
@@ -49,13 +55,14 @@ def quantised(traced: onnx.ModelProto, weights: Weights, pixels: Levels, seen: d
     graph = rewriter.rewrite(pixels)
     opsets = [*traced.opset_import, helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=traced.ir_version)
-    return Program(
-        model.SerializeToString(), rules, rewriter.multipliers, tuple(rewriter.floats), tuple(rewriter.blocked)
-    )
+    floats, blocked = tuple(rewriter.floats), tuple(rewriter.blocked)
+    return Program(model.SerializeToString(), rules, rewriter.multipliers, floats, blocked, rewriter.input_scales)
 
 
-def _has_linear_layers(traced: onnx.ModelProto) -> bool:
-    return any(node.op_type == "MatMul" for node in traced.graph.node)
+def _linear_inputs(traced: onnx.ModelProto) -> list[str]:
+    nodes, weights = traced.graph.node, {each.name for each in traced.graph.input}
+    matrices = {node.output[0] for node in nodes if node.op_type == "Transpose" and node.input[0] in weights}
+    return [node.input[0] for node in nodes if node.op_type == "MatMul" and node.input[1] in matrices]
 
 
 def _halves(conv: NodeProto) -> bool:
@@ -77,6 +84,7 @@ class _Rewriter:
         self.multipliers: dict[str, bytes] = {}
         self.floats: list[str] = []
         self.blocked: list[str] = []
+        self.input_scales: dict[str, bytes] = {}
         self._traced, self._weights, self._seen = traced, weights, seen
         self._nodes: list[NodeProto] = []
         self._tensors = list(traced.graph.initializer)
@@ -91,7 +99,7 @@ class _Rewriter:
 
     def rewrite(self, pixels: Levels) -> onnx.GraphProto:
         self._add_input("pixels", "input", pixels)
-        if self._seen:
+        if not _linear_inputs(self._traced):
             self._levels["input"] = pixels
         for node in self._traced.graph.node:
             if node.output[0] not in self._done:
@@ -127,8 +135,13 @@ class _Rewriter:
     def _linear(self, transpose: NodeProto) -> None:
         name, product = transpose.input[0], self._absorb(transpose.output[0], "MatMul")
         assert product is not None
+        peaks = self._seen[product.input[0]].channel_peaks
+        scales = (np.maximum(peaks / (np.median(peaks) + 1e-12), 1) ** EVENING_OUT).astype("<f4")
+        self.input_scales[name] = scales.tobytes()
+        self._weights = {**self._weights, name: self._weights[name] * scales}
+        self._add("Mul", [product.input[0], self._constant(f"{name}/evening", 1 / scales)], f"{name}/input")
         steps, _ = self._integer_weight(name, np.float32(1))
-        inputs, output = [product.input[0], name, self._constant(f"{name}/step", steps)], product.output[0]
+        inputs, output = [f"{name}/input", name, self._constant(f"{name}/step", steps)], product.output[0]
         if (add := self._only_reader(output, "Add")) and add.input[1] in self._weights:
             self._absorb(output, "Add")
             bias = self._constant(add.input[1], self._weights[add.input[1]].astype(np.float32))
