@@ -32,6 +32,7 @@ def test_a_folder_is_previewed_before_it_is_stored_and_exports_as_it_came(page, 
     page.get_by_test_id("upload-folder").set_input_files(folder)
     expect(page.get_by_text("1 image, 0 masks.")).to_be_visible()
     expect(page.get_by_text("`b` stray.png was left out")).to_be_visible()
+    expect(page.get_by_text("Start with your H&E pictures")).to_be_hidden()
     expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
     assert not list_images(served_workspace)
 

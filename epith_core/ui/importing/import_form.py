@@ -70,6 +70,10 @@ def import_form() -> None:
             _decide(pending, scale, case)
 
 
+def is_plan_shown() -> bool:
+    return _pending().is_shown
+
+
 def sample_button() -> None:
     help_text = (
         "A small piece of skin from OpenSlide's test data (CC0, 2 MB). It is downloaded from openslide.cs.cmu.edu."
