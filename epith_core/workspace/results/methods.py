@@ -10,7 +10,7 @@ import pandas as pd
 from epith_core.masks.settings import OutlineSettings
 from epith_core.scale import ScaleOrigin
 from epith_core.store.images import ImageFilter
-from epith_core.store.tables import StoredPrediction, Version
+from epith_core.store.tables import Scope, StoredPrediction, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model
 from epith_core.workspace.predictions.cached import saved_settings
@@ -29,24 +29,28 @@ _BEGINNINGS = {"imported": "imported", "blank": "drawn from nothing", "predictio
 
 def methods(workspace: Workspace, wanted: ImageFilter | None, images: pd.DataFrame) -> str:
     """`images` is the table of those whole cases that pass the filter."""
-    query = with_figures(
-        workspace, [Version.origin, Version.origin_model_name, StoredPrediction], wanted, whole_cases=True
-    )
+    columns = [Version.origin, Version.origin_model_name, Version.scope, StoredPrediction]
+    query = with_figures(workspace, columns, wanted, whole_cases=True)
     with workspace.database.read() as session:
         rows: list[Any] = list(session.execute(query))
-    beginnings = Counter(_BEGINNINGS.get(origin, origin).format(model) for origin, model, _ in rows if origin)
+    beginnings = Counter(_BEGINNINGS.get(origin, origin).format(model) for origin, model, *_ in rows if origin)
     predictions = [prediction for *_, prediction in rows if prediction]
     truths, predicted = ((images.outline == kind).sum() for kind in (TRUTH, PREDICTION))
     sentences = [f"Epithelium was measured with Epith {version('epith')} in {_images(images.region.count())}."]
     if truths:
         how = _joined(f"{count:,} {words}" for words, count in beginnings.most_common())
         sentences.append(f"In {_images(truths)} the outline was an approved truth ({how}).")
+    if settled := sum(row.scope == Scope.CONSENSUS for row in rows):
+        sentences.append(f"In {settled:,} of these it was a consensus of the readers' outlines.")
     if predicted:
         sentences.append(f"In {_images(predicted)} it was a model's prediction that nobody had approved.")
     if predictions:
         sentences.append(_model(workspace, predictions))
     if partial := images.region.isin(["reviewed regions", "outlined areas only"]).sum():
         sentences.append(f"In {_images(partial)}, only the reviewed parts were counted.")
+    if ignoring := (images.region == "all but ignored areas").sum():
+        ties = ", or on which the readers' vote was tied," * bool(settled)
+        sentences.append(f"In {_images(ignoring)}, areas that were marked to be ignored{ties} were not counted.")
     sentences += [
         *_scales(images),
         "Thickness and nuclear measures were taken in segments cut at right angles to the medial axis of each strip, "

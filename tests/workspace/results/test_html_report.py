@@ -1,11 +1,17 @@
+import html
 import re
 
 import pytest
 
 from epith_core.errors import InputError
 from epith_core.workspace.metrics.over_cases import mean_over_cases
+from epith_core.workspace.readings.study import Study, save_study
 from epith_core.workspace.report import metrics_table
 from epith_core.workspace.results.html_report import report_html
+from epith_core.workspace.results.measuring import measure_results
+from epith_core.workspace.review.approving import Approve
+from epith_core.workspace.review.gestures import Reject
+from tests.review.scenes import picture_scene, send, showing
 from tests.samples import add_picture
 
 
@@ -37,3 +43,17 @@ def test_the_report_stands_alone_says_what_was_used_and_can_leave_names_out(work
     assert not re.search("Secret|Surname|importer", (tmp_path / "a.html").read_text("utf-8"))
     with pytest.raises(InputError, match="no column p16"):
         report_html(workspace, against="p16")
+
+
+def test_the_methods_tell_of_a_consensus_and_of_the_ties_that_it_leaves_out(workspace):
+    save_study(workspace, Study(independent=True, leads=("lead",)))
+    first = picture_scene(workspace, "A")
+    send(first, Approve())
+    measure_results(workspace)
+    assert not re.search("consensus|not counted", report_html(workspace).decode())
+    send(showing(first, reviewer="B"), Reject((210, 50)), Approve())
+    send(showing(first, reviewer="lead", consensus=True), Approve())
+    measure_results(workspace)
+    page = html.unescape(report_html(workspace).decode())
+    assert "In 1 of these it was a consensus" in page
+    assert "or on which the readers' vote was tied, were not counted" in page
