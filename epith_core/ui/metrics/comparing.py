@@ -29,7 +29,7 @@ def comparison(scored: pd.DataFrame, model: str, metric: str, by: str | None) ->
         _offer_the_rest(pairing.unshared, (model, other))
     with st.container():
         for evidence, difference in pairing.differences(metric).items():
-            line = plain(f"{evidence}: {_in_words(difference, model, other, METRIC_HEADINGS[metric])}")
+            line = plain(f"{evidence} · {_in_words(difference, model, other, METRIC_HEADINGS[metric])}")
             (st.info if evidence == INDEPENDENT else st.caption)(line)
     with st.container():
         if len(pairing.first):
@@ -37,10 +37,10 @@ def comparison(scored: pd.DataFrame, model: str, metric: str, by: str | None) ->
 
 
 def _in_words(difference: CaseMean, model: str, other: str, metric: str) -> str:
-    gap = f"{metric} {difference.mean:+.3f} a case"
+    gap = f"the mean difference in {metric} is {difference.mean:+.3f}"
     basis = f"{counted(difference.images, 'image')} of {counted(difference.cases, 'case')}"
     if difference.interval is None:
-        return f"{model} less {other}: {gap} ({basis}). Judging it takes {MIN_CASES} cases."
+        return f"For {model} minus {other}, {gap} ({basis}). It takes {MIN_CASES} cases to judge which is better."
     low, high = difference.interval
     return f"{model} {difference.finding} {other}: {gap} (95% interval {low:+.3f} to {high:+.3f}; {basis})."
 

@@ -15,18 +15,18 @@ from epith_core.workspace.report import FROM_PREDICTION, INDEPENDENT, TRAINED_ON
 EVIDENCE_COLOURS = {INDEPENDENT: "#3b82c4", FROM_PREDICTION: "#e0912f", TRAINED_ON: "#8d8d99"}
 GRADE_ORDER = [*map(str, BY_SEVERITY), NO_GRADE]
 STATISTIC_NAMES = {"median": "Median", "mean": "Mean", "std": "SD"}
-GROUP = "group "
-"""No heading of a user's ends in a space."""
 MOST_POINTS = 400
 
 
 def summary(scored: pd.DataFrame, metric: str, by: str | None = None, *, key: str) -> None:
     """`scored` is the metrics table's rows that have a score, with their `evidence`. `by` is a column to group by."""
-    groups = ["model", GROUP] if by else ["model"]
+    # Streamlit keeps a column's width by its name, so each grouping has its own. No user's heading ends in a space.
+    group = f"by {by} "
+    groups = ["model", group] if by else ["model"]
     scored = scored.assign(evidence=pd.Categorical(scored.evidence, list(EVIDENCE_COLOURS)))
     if by:
         order = GRADE_ORDER if by == "cin_grade" else [*in_order(set(scored[by].dropna()) - {NOT_GIVEN}), NOT_GIVEN]
-        scored[GROUP] = pd.Categorical(scored[by].fillna(order[-1]), order)
+        scored[group] = pd.Categorical(scored[by].fillna(order[-1]), order)
     scored = scored.sort_values(groups)
     figures = summarise(scored, [*groups, "evidence"])
     plot, table = st.columns([1, 2])
@@ -37,8 +37,8 @@ def summary(scored: pd.DataFrame, metric: str, by: str | None = None, *, key: st
         placeholder="",
         column_order=[*groups, "evidence", "images", "statistic", *METRIC_HEADINGS, "with_dice", "missed"],
         column_config={
-            "model": "Model",
-            GROUP: "Grade" if by == "cin_grade" else by,
+            "model": st.column_config.Column("Model", width=_width_px(scored.model)),
+            group: "Grade" if by == "cin_grade" else by,
             "evidence": "Evidence",
             "statistic": "",
             "images": "Images",
@@ -51,6 +51,11 @@ def summary(scored: pd.DataFrame, metric: str, by: str | None = None, *, key: st
         f"Images: {scored.image_id.nunique():,}. Missed altogether: {scored.missed.sum():,}. A score is flattered if "
         "the model was trained on the case, or if the truth began as its own prediction, so those are shown apart."
     )
+
+
+def _width_px(names: pd.Series) -> int:
+    """Left to Streamlit, the column would stay as narrow as it was for the last model."""
+    return 20 + 7 * max(5, *map(len, names.unique()))
 
 
 def _box_plot(scored: pd.DataFrame, metric: str, groups: list[str]) -> go.Figure:
@@ -72,6 +77,7 @@ def _box_plot(scored: pd.DataFrame, metric: str, groups: list[str]) -> go.Figure
         )
     return figure.update_layout(
         boxmode="group",
+        modebar={"orientation": "v"},  # Along the top, it would cover the legend.
         showlegend=True,
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},

@@ -54,7 +54,7 @@ def model_buttons(model: ModelEntry, current: ModelEntry) -> None:
 
 def model_card(model: ModelEntry) -> None:
     card = model.card
-    versions = ", ".join(map(str, card.truth_versions[:40])) + (" …" if len(card.truth_versions) > 40 else "")
+    versions = ", ".join(map(str, sorted(card.truth_versions)[:40])) + (" …" if len(card.truth_versions) > 40 else "")
     facts = {
         "Network": f"{card.architecture}, at {card.microns_per_pixel:g} µm/px",
         "Training": f"recipe {card.recipe}, seed {card.seed}, {card.steps:,} steps",

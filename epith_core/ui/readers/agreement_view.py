@@ -62,7 +62,9 @@ def grade_table(pairs: list[Pair]) -> None:
     if not names:
         st.caption("No image has been graded by two readers.")
         return
-    st.table(names[st.selectbox("Pair", names, key="agreement-pair", label_visibility="collapsed")].grade_table)
+    pair = names[st.selectbox("Pair", names, key="agreement-pair", label_visibility="collapsed")]
+    # As numbers, the counts would stand at the right of their columns, nearer to the next grade's heading.
+    st.table(pd.DataFrame(pair.grade_table).astype(str))
 
 
 def model_section(figures: Figures) -> None:

@@ -49,10 +49,13 @@ def plot_section(cases: pd.DataFrame) -> tuple[str, str]:
         columns = {
             name: st.column_config.NumberColumn(label, format="%.3g") for name, label in SUMMARY_HEADINGS.items()
         }
-        groups = plot.groups.set_axis(plot.groups.index.astype(str)).rename_axis(None)
-        beside.dataframe(groups, column_config=columns | {"cases": "Cases"}, placeholder="")
+        # Streamlit keeps a column's width by its name, so a shared one would cut off the next grouping's values.
+        group = f"by {against}"
+        groups = plot.groups.set_axis(plot.groups.index.astype(str)).reset_index(names=group)
+        headings = {group: plot.x_title, "cases": "Cases"}
+        beside.dataframe(groups, hide_index=True, column_config=columns | headings, placeholder="")
     left_out = f" Left out for having no value: {counted(plot.left_out, 'case')}." if plot.left_out else ""
-    beside.caption(f"A point is a case. Click it to open its image of the worst grade.{left_out}")
+    beside.caption(f"Each point is a case. Click one to open its worst-graded image.{left_out}")
     return measure, against
 
 

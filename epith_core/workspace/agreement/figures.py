@@ -15,8 +15,8 @@ LEFT_OUT = -1
 LABEL_DICE = {grade: f"{grade.lower()}_dice" for grade in (*BY_SEVERITY[1:], Grade.UNGRADABLE)}
 HOW_GRADES_COUNT = (
     "The four grades are Normal, CIN1, CIN2 and CIN3. The three tiers are normal, LSIL (CIN1) and HSIL (CIN2, CIN3, "
-    "or HSIL alone). HSIL alone does not say which grade, so its image counts only on the three tiers. Ungradable, AIS "
-    "and Carcinoma lie on neither scale: their images count in no kappa of that reader, but are in the table of grades."
+    "or just HSIL). An image graded just HSIL counts only in the three-tier kappas. One that a reader graded "
+    "Ungradable, AIS or Carcinoma is left out of all that reader's kappas."
 )
 
 

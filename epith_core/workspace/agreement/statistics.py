@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 RESAMPLES, SEED = 1000, 0
 METHOD = (
     f"In brackets is the 95% interval, from {RESAMPLES:,} resamples of the cases, and n is the number of images. Dice "
-    "is the mean over images, on the pixels that both readers know; it is undefined where neither has outlined any."
+    "is averaged over the images. It leaves out areas that either reader ignored or did not review, and images on "
+    "which neither marked any epithelium."
 )
 
 Floats = NDArray[np.float64]

@@ -50,8 +50,8 @@ class Comparison:
         else:
             low, high = interval
             lines = [
-                f"{self.new.name} {self.difference.finding} {self.baseline.name}: Dice {mean:+.3f} a case "
-                f"(95% interval {low:+.3f} to {high:+.3f}, {cases} held-out cases)."
+                f"{self.new.name} {self.difference.finding} {self.baseline.name}: the mean difference in Dice is "
+                f"{mean:+.3f} (95% interval {low:+.3f} to {high:+.3f}, {cases} held-out cases)."
             ]
         if count:
             lines.append(

@@ -74,7 +74,7 @@ function showChoice() {
 // biome-ignore format: a table
 const tool = {
   name: "label", label: "Label", icon: "label", keys: ["Shift+L"], draws: "path",
-  hint: "Drag along or across a strip, or click a piece; Alt takes the label away",
+  hint: "Drag or click to label; Alt removes",
   command, preview, options, onRefresh: showChoice,
 };
 
