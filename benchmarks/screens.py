@@ -46,24 +46,20 @@ def wait_for(page: Page, *selectors: str) -> None:
     page.wait_for_function("all => all.every(each => document.querySelector(each))", arg=selectors, timeout=45_000)
 
 
-def settle(server: Server) -> None:
+def settle() -> None:
     """Until the server and its workers are idle, so that one step is not charged for the one before."""
-    processes = [server.process, *server.process.children()]
-    while True:
-        before = sum(sum(process.cpu_times()[:2]) for process in processes)
-        time.sleep(0.3)
-        if sum(sum(process.cpu_times()[:2]) for process in processes) - before < 0.05 and psutil.cpu_percent(0.1) < 50:
-            return
+    while psutil.cpu_percent(0.3) > 20:
+        pass
 
 
 class Stopwatch:
-    def __init__(self, page: Page, server: Server) -> None:
-        self.page, self.server = page, server
+    def __init__(self, page: Page) -> None:
+        self.page = page
         self.seconds: dict[str, list[float]] = {}
 
     @contextmanager
     def timing(self, label: str, *drawn: str) -> Iterator[None]:
-        settle(self.server)
+        settle()
         begun = time.perf_counter()
         yield
         wait_for(self.page, *drawn)
@@ -120,7 +116,7 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
 
 
 def time_workspace(page: Page, server: Server, started: float, uploads: list[Path]) -> dict[str, float]:
-    watch = Stopwatch(page, server)
+    watch = Stopwatch(page)
     page.goto(server.link)
     wait_for(page, *SCREENS["Images"])
     watch.seconds["Starting, to the first screen"] = [time.perf_counter() - started]
