@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from epith_core.errors import ConflictError, InputError
 from epith_core.grading.grades import Grade
+from epith_core.grouping import in_groups
 from epith_core.images.levels import IN_MEMORY_PIXELS
 from epith_core.images.reader import check_pixels, open_image
 from epith_core.images.refusals import refusing
@@ -70,7 +71,7 @@ def examine(
 ) -> Candidate:
     """Check a file's largest image without storing anything."""
     file = identify(path, name)[0]
-    known = _known(workspace, [file.content_hash]).get(file.content_hash)
+    known = known_images(workspace, [file.content_hash]).get(file.content_hash)
     return Candidate(file, known) if known else inspect(file, scale, estimate=estimate)
 
 
@@ -103,7 +104,7 @@ def add_images(
     """Store them all, or none."""
     files = {each.candidate.file.content_hash: each.candidate.file for each in additions}
     with _locked(workspace, files):
-        for known in _known(workspace, files):
+        for known in known_images(workspace, files):
             raise ConflictError(f"{files[known].name} was added by someone else meanwhile. Import it again.")
         try:
             with workspace.staging() as staging:
@@ -119,7 +120,7 @@ def add_images(
                     _describe(session, image, signature, each.case, each.grade, each.note, each.truth, each.own_columns)
         except BaseException:
             # A signal may have come just after the commit.
-            for content_hash in files.keys() - _known(workspace, files):
+            for content_hash in files.keys() - known_images(workspace, files):
                 originals.remove_files(workspace, content_hash)
             raise
     return images
@@ -185,6 +186,19 @@ def all_images(workspace: Workspace) -> list[Image]:
         return list(session.scalars(select(Image).order_by(Image.id)))
 
 
+def known_images(workspace: Workspace, content_hashes: Iterable[str]) -> dict[str, Image]:
+    """Those of them that are stored, by hash."""
+    with workspace.database.read() as session:
+        groups = (select(Image).where(Image.content_hash.in_(group)) for group in in_groups(content_hashes))
+        return {image.content_hash: image for query in groups for image in session.scalars(query)}
+
+
+def names_and_sizes(workspace: Workspace) -> set[tuple[str, int]]:
+    """Of the stored images' files, in bytes."""
+    with workspace.database.read() as session:
+        return {(name, size) for name, size in session.connection().execute(select(Image.name, Image.file_bytes))}
+
+
 def image_names(workspace: Workspace) -> dict[int, str]:
     with workspace.database.read() as session:
         return dict(session.execute(select(Image.id, Image.name)).all())
@@ -222,7 +236,7 @@ def delete_rows(workspace: Workspace, ids: Sequence[int]) -> None:
 def remove_unlisted_files(workspace: Workspace, content_hash: str) -> None:
     """Remove a deleted image's files, unless it has been imported again."""
     with _locked(workspace, [content_hash]):
-        if not _known(workspace, [content_hash]):
+        if not known_images(workspace, [content_hash]):
             originals.remove_files(workspace, content_hash)
 
 
@@ -268,12 +282,6 @@ def _describe(
         add_imported_version(session, image, truth, signature)
     if grade or note:
         add_imported_grade(session, image, grade, note, signature)
-
-
-def _known(workspace: Workspace, content_hashes: Iterable[str]) -> dict[str, Image]:
-    with workspace.database.read() as session:
-        images = session.scalars(select(Image).where(Image.content_hash.in_(list(content_hashes))))
-        return {image.content_hash: image for image in images}
 
 
 def _new_image(file: ImageFile, scale: Scale, grid: MaskGrid) -> Image:

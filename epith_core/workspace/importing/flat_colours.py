@@ -1,7 +1,6 @@
 """Corrects what names suggest by the content: x.png may be the mask of x.jpg, and S12-GT.jpg a picture."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from epith_core.masks.files.class_picture import ClassPicture
 from epith_core.masks.files.classes import BLACK
 from epith_core.masks.files.names import stem_of
 from epith_core.scale import SLIDE_PIXELS
-from epith_core.store.tables import Image
+from epith_core.workspace.home import Workspace
+from epith_core.workspace.images.library import names_and_sizes
 from epith_core.workspace.importing.finding import FileKind, Found, name_key
 
 _MAY_BE_A_MASK = {".png", ".bmp", ".tif", ".tiff"}
@@ -22,10 +22,12 @@ _ROWS_GLANCED_AT = 4
 _LARGEST_MASK_LOOKED_INTO_BYTES = 64 * 1024**2
 
 
-def settled_by_content(files: list[Found], stored: Collection[Image]) -> list[Found]:
+def settled_by_content(files: list[Found], workspace: Workspace) -> list[Found]:
+    if not any(found.by_ending or found.path.suffix.lower() in _MAY_BE_A_MASK for found in files):
+        return files
     names = Counter(found.keys[0] for found in files if found.kind == FileKind.IMAGE)
-    stored_names = {name_key(stem_of(image.name)) for image in stored}
-    stored_files = {(image.name, image.file_bytes) for image in stored}
+    stored_files = names_and_sizes(workspace)
+    stored_names = {name_key(stem_of(name)) for name, _ in stored_files}
     masked = {key for found in files if found.kind == FileKind.MASK for key in found.keys}
 
     def settled(found: Found) -> Found:

@@ -10,7 +10,7 @@ from epith_core.scale import Scale, ScaleOrigin, describe_scale
 from epith_core.workspace.exporting.manifest import Holds
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.identity import ImageFile, identify, stamp_of
-from epith_core.workspace.images.library import Candidate, all_images, inspect
+from epith_core.workspace.images.library import Candidate, all_images, inspect, known_images
 from epith_core.workspace.images.originals import is_intact
 from epith_core.workspace.importing.detail_changes import detail_changes, typed_scale, wanted_details, with_own_note
 from epith_core.workspace.importing.finding import MASK_KINDS, FileKind, Finder, Found
@@ -39,11 +39,15 @@ class Planner:
 
     def plan(self, request: ImportRequest, scratch: Path, report: Report = unreported, *, decode: bool = True) -> Plan:
         """Archives are unpacked into `scratch`. Without `decode`, a picture that is cut short goes unnoticed."""
-        plan, stored = Plan(), all_images(self.workspace)
+        plan, workspace = Plan(), self.workspace
         remarks, exported = plan.remarks, ExportedFiles(plan.remarks.failures)
-        files = settled_by_content(Finder(request, uploads_folder(self.workspace), scratch, remarks).files(), stored)
+        files = settled_by_content(Finder(request, uploads_folder(workspace), scratch, remarks).files(), workspace)
         plan.has_only_images = not request.sheets and all(found.kind == FileKind.IMAGE for found in files)
-        index = ImageIndex(self._image_files(files, exported, plan, report), stored)
+        images = list(self._image_files(files, exported, plan, report))
+        hashes = (file.content_hash for _, file in images)
+        # Only a mask or a row can be about an image that does not come with it.
+        stored = known_images(workspace, hashes).values() if plan.has_only_images else all_images(workspace)
+        index = ImageIndex(images, stored)
         pairing, mask_files = MaskPairing(index, exported, request, plan), [f for f in files if f.kind in MASK_KINDS]
         for done, found in enumerate(mask_files):
             report(_LISTED + (_PAIRED - _LISTED) * done / len(mask_files), found.path.name)
