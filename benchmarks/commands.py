@@ -20,7 +20,7 @@ from epith_core.training.folders import data_folder
 CROP_PX = 128
 SIZES = (50, 1000, 10_000)
 MOST_OVERLAYS = 1000
-"""Each is enlarged to a megapixel, so 10,000 would fill some 15 GB."""
+"""Each is enlarged to a megapixel, so 10,000 would fill some 10 GB."""
 
 
 def epith(home: Path, *arguments: object) -> float:
