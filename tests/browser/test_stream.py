@@ -121,6 +121,18 @@ def test_while_an_image_is_outlined_a_grade_and_a_dab_are_kept_and_enter_is_expl
     assert version.origin == "prediction" and truth[PREDICTED].all() and truth[SPOT[::-1]]
 
 
+def test_a_prediction_that_arrives_behind_her_own_outline_turns_no_key_away(review, page, lab):
+    image = add_picture(lab, "outlined by hand.png", seed=98, with_truth=True)
+    with review.withholding(re.compile("/outlining")):
+        review.open(image.id).viewer.evaluate(
+            """root => new MutationObserver(() => (window.wasBlind ||= root.dataset.seen !== "all"))
+              .observe(root, { attributes: true })"""
+        )
+        predicted_scene(lab, image)
+        expect(review.button("Prediction")).to_be_visible()
+    assert not review.ready().page.evaluate("window.wasBlind")
+
+
 def test_a_colleagues_unseen_erasure_is_shown_and_asked_about_and_never_approved_unseen(review, page, lab):
     scene = picture_scene(lab)
     review.open(scene.image.id).press("b", "f")

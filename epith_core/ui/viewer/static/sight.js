@@ -15,6 +15,8 @@ export class Sight {
   /** The rest of a burst of keys is as blind as its first. */
   #turnedAwayAt = -Infinity;
   #outlineShown = "";
+  /** @type {unknown[]} */
+  #predictionShown = [];
   #timer = 0;
   #viewer;
 
@@ -71,9 +73,12 @@ export class Sight {
 
   /** @param {OpenImage} image */
   #noteChange(image) {
-    const { outlining, ...shown } = image.shown;
+    const { outlining, prediction_id, preset, threshold, ...shown } = image.shown;
+    const { is_blank, awaits_prediction } = image.known.outline;
+    // Once there is a draft or a truth, approving takes that, whatever prediction comes up behind it.
+    if (is_blank || awaits_prediction) this.#predictionShown = [prediction_id, preset, threshold];
     const unforeseen = image.unsent.findLast((entry) => entry.unforeseen)?.key;
-    const now = JSON.stringify([shown, image.surprises, unforeseen]);
+    const now = JSON.stringify([shown, this.#predictionShown, image.surprises, unforeseen]);
     if (now !== this.#outlineShown) this.#since.outline = Infinity;
     this.#outlineShown = now;
   }
