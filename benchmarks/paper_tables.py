@@ -17,7 +17,6 @@ from epith_core.inference.device import best_device
 from epith_core.masks.mask import is_epithelium
 from epith_core.masks.metrics import Confusion
 from epith_core.masks.settings import PRESETS
-from epith_core.networks.card import EPITHNETS
 from epith_core.networks.model_file import model_of
 from epith_core.training.curve import Budget
 from epith_core.training.folders import read_folder
@@ -57,7 +56,7 @@ class Result:
 
 def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
     training, test = (list(read_folder(each, arguments.mpp).values()) for each in (arguments.train, arguments.test))
-    if arguments.long_strides and recipe.evaluation == "patches" and recipe.architecture in EPITHNETS:
+    if arguments.long_strides and recipe.evaluation == "patches" and recipe.architecture.startswith("epithnet"):
         recipe = replace(recipe, output_stride=recipe.crop_px // 4)
     test = [sample for sample in test if is_epithelium(sample.mask.read(sample.mask.size.box)).any()]
     network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -28,6 +29,13 @@ class Device:
     @property
     def label(self) -> str:
         return f"{self.name} ({str(self.dtype).removeprefix('torch.')})"
+
+    def sent(self, values: np.ndarray) -> torch.Tensor:
+        """On this device. From pinned memory, CUDA copies without waiting for its earlier work."""
+        tensor = torch.from_numpy(values)
+        if self.torch_device.type == "cuda":
+            return tensor.pin_memory().to(self.torch_device, non_blocking=True)
+        return tensor.to(self.torch_device)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.torch_device.type, self.dtype, enabled=self.dtype != torch.float32)

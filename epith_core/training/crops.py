@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -11,12 +12,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from epith_core.inference.device import Device
 from epith_core.lookahead import started_ahead
 from epith_core.training.artefacts import add_artefacts
 from epith_core.training.recipes import Recipe
 from epith_core.training.regions import SPOT_PX, Region, RegionPool
 
 MAX_LOG_ZOOM = math.log(2.5)
+MOST_THREADS = 8
+LEAST_SHARED_PX = 96
+"""Threads that cut smaller crops mostly wait for one another."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,14 @@ class Batch:
     """N × H × W × RGB."""
     labels: NDArray[np.uint8]
     brightest: NDArray[np.float32]
+
+
+def cutting_threads(crop_px: int, device: Device) -> tuple[int, int]:
+    """How many threads cut crops, and how many batches they are ahead. A processor needs its cores for the network."""
+    if device.torch_device.type == "cpu" or crop_px < LEAST_SHARED_PX:
+        return 1, 0
+    count = min(MOST_THREADS, os.cpu_count() or 1)
+    return count, 2 * count
 
 
 def batches(

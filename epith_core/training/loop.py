@@ -19,11 +19,11 @@ from epith_core.networks.model_file import build_network
 from epith_core.networks.network import Network
 from epith_core.progress import Progress, unreported
 from epith_core.training.checkpoint import Checkpoint, Standing
-from epith_core.training.crops import Batch, batches, cut_batch
+from epith_core.training.crops import Batch, batches, cut_batch, cutting_threads
 from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.learner import Learner
 from epith_core.training.recipes import Augmentation, Recipe
-from epith_core.training.regions import RegionPool, find_places
+from epith_core.training.regions import POOL_BYTES, RegionPool, find_places
 from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
 
 CURVE_POINTS = 16
@@ -48,6 +48,8 @@ class Run:
     seed: int = 0
     checkpoint: Path | None = None
     """Written as training goes. If it holds this very run, training goes on from there. The caller deletes it."""
+    pool_bytes: int = POOL_BYTES
+    """Memory for the images' regions."""
 
 
 def train_model(
@@ -97,10 +99,10 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
     torch.manual_seed(run.seed + standing.step)
     random = np.random.default_rng([run.seed, standing.step])
     on_cpu = device.torch_device.type == "cpu"
-    workers = 1 if on_cpu else min(4, torch.get_num_threads())
+    workers, ahead = cutting_threads(recipe.crop_px, device)
     with ThreadPoolExecutor(workers) as threads:
-        pool = RegionPool(samples, recipe, random, threads)
-        stream = batches(pool, recipe, random, threads, ahead=0 if on_cpu else 2 * workers)
+        pool = RegionPool(samples, recipe, random, threads, run.pool_bytes)
+        stream = batches(pool, recipe, random, threads, ahead)
         validation = _fixed_batches(
             stopping or _usable(run.validation, recipe), run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16)
         )
@@ -152,7 +154,7 @@ def _fixed_batches(samples: Sequence[Sample], run: Run, threads: Executor, pixel
     if not samples:
         return []
     recipe, random = replace(run.recipe, augmentation=Augmentation()), np.random.default_rng(run.seed)
-    pool = RegionPool(samples, recipe, random, threads)
+    pool = RegionPool(samples, recipe, random, threads, run.pool_bytes)
     count = min(64, math.ceil(pixels / recipe.crop_px**2 / recipe.batch_size))
     return [cut_batch(pool.draw(recipe.batch_size), recipe, random) for _ in range(count)]
 

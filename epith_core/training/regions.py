@@ -129,9 +129,9 @@ class RegionPool:
     """Regions are read a few at a time while training runs, so a large workspace starts at once."""
 
     def __init__(
-        self, samples: Sequence[Sample], recipe: Recipe, random: np.random.Generator, threads: Executor
+        self, samples: Sequence[Sample], recipe: Recipe, random: np.random.Generator, threads: Executor, most_bytes: int
     ) -> None:
-        self._recipe, self._random, self._threads = recipe, random, threads
+        self._recipe, self._random, self._threads, self._most_bytes = recipe, random, threads, most_bytes
         self._places = [place for sample in samples for place in find_places(sample, recipe)]
         if not self._places:
             raise InputError("There is nothing to learn from: no pixel of these images has approved truth.")
@@ -158,7 +158,7 @@ class RegionPool:
         for index, region in zip(wanted, regions, strict=True):
             self._held[index] = region
             self._held_bytes += region.nbytes
-            while self._held_bytes > POOL_BYTES and len(self._held) > 1:
+            while self._held_bytes > self._most_bytes and len(self._held) > 1:
                 self._held_bytes -= self._held.pop(next(iter(self._held))).nbytes
                 self._is_full = True
 

@@ -1,25 +1,30 @@
 """Trains the scale finder, on crops of pictures whose scale is known, shown at any other."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from epith_core.images.rgb import Pixels
 from epith_core.inference.device import best_device
 from epith_core.inference.magnification import CROP_PX, LEAST_TEXTURE, SUREST_MICRONS
+from epith_core.lookahead import started_ahead
 from epith_core.networks.colour import network_input
 from epith_core.networks.scale_finder import ScaleFinder
 from epith_core.training.appearance import vary
 from epith_core.training.artefacts import add_artefacts
-from epith_core.training.crops import degrade
+from epith_core.training.crops import cutting_threads, degrade
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
 from epith_core.training.recipes import RECIPES
 from epith_core.training.regions import OTHER
+from epith_core.training.replay import quickened
 from epith_core.training.samples import Sample
 
 FINEST, COARSEST = 0.16, 8.0
@@ -44,29 +49,44 @@ class _Picture(NamedTuple):
 def train_scale_finder(samples: Sequence[Sample], steps: int, report: Callable[[int, float], None]) -> ScaleFinder:
     """`report` gets the step and the recent mean error, in powers of two."""
     torch.manual_seed(0)
-    random, device = np.random.default_rng(0), best_device().torch_device
-    pictures, weights = [_read(each) for each in samples], np.array([each.weight or 1 for each in samples])
-    layout = best_device().training_layout
-    network = ScaleFinder().to(device, memory_format=layout)  # type: ignore[call-overload]
-    optimiser, errors, card = build_optimiser(network, RECIPE), [], RECIPE.card("")
-    for step in range(steps):
-        crops, octaves = zip(*(_example(pictures, weights, random) for _ in range(RECIPE.batch_size)), strict=True)
-        pixels = torch.from_numpy(np.stack(crops)).to(device)
+    device, card, errors = best_device(), RECIPE.card(""), []
+    network = ScaleFinder().to(device.torch_device, memory_format=device.training_layout)  # type: ignore[call-overload]
+    optimiser = build_optimiser(network, RECIPE)
+    learn = quickened(partial(_learn, network, optimiser), device)
+    for step, batch in enumerate(_batches(samples, steps)):
+        pixels, octaves = map(device.sent, batch)
         varied, _ = vary(pixels, pixels[..., 0], RECIPE.augmentation)
-        inputs = network_input(varied.permute(0, 3, 1, 2), card).contiguous(memory_format=layout)
-        guess, log_error = network(inputs).mean((2, 3)).T
-        error = (guess - torch.tensor(octaves, device=device)).abs()
+        inputs = network_input(varied.permute(0, 3, 1, 2), card).contiguous(memory_format=device.training_layout)
         set_learning_rate(optimiser, RECIPE, step, step / steps)
-        optimiser.zero_grad()
-        # The likelihood of a Laplace distribution: a crop of fat or mucus may admit that it says little.
-        (error / log_error.exp() + log_error).mean().backward()
-        optimiser.step()
-        errors.append(float(error.detach().mean()))
+        errors.append(learn(inputs, octaves))
         if (step + 1) % math.ceil(steps / 16) == 0:
-            report(step + 1, float(np.mean(errors)))
+            report(step + 1, float(torch.stack(errors).mean()))
             errors = []
     finder: ScaleFinder = network.cpu().eval()
     return finder
+
+
+def _learn(network: ScaleFinder, optimiser: torch.optim.Optimizer, inputs: Tensor, octaves: Tensor) -> Tensor:
+    """Returns the mean error."""
+    optimiser.zero_grad()
+    guess, log_error = network(inputs).mean((2, 3)).T
+    error: Tensor = (guess - octaves).abs()
+    # The likelihood of a Laplace distribution: a crop of fat or mucus may admit that it says little.
+    (error / log_error.exp() + log_error).mean().backward()
+    optimiser.step()
+    return error.detach().mean()
+
+
+def _batches(samples: Sequence[Sample], count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def cut(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        crops, octaves = zip(*(_example(pictures, weights, random) for _ in range(RECIPE.batch_size)), strict=True)
+        return np.stack(crops), np.array(octaves, np.float32)
+
+    workers, ahead = cutting_threads(CROP_PX, best_device())
+    with ThreadPoolExecutor(workers) as threads:
+        pictures, weights = list(threads.map(_read, samples)), np.array([each.weight or 1 for each in samples])
+        cuts = (partial(cut, random) for random in np.random.default_rng(0).spawn(count))
+        yield from (each.result() for each in started_ahead(threads, cuts, ahead))
 
 
 def _read(sample: Sample) -> _Picture:

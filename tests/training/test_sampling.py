@@ -27,7 +27,9 @@ RECIPE = replace(RECIPES["compact"], crop_px=64, training_stride=4, target_windo
 @pytest.fixture
 def pool_of():
     with ThreadPoolExecutor(1) as threads:
-        yield lambda samples, recipe=RECIPE: RegionPool(samples, recipe, np.random.default_rng(0), threads)
+        yield lambda samples, recipe=RECIPE, most_bytes=regions.POOL_BYTES: RegionPool(
+            samples, recipe, np.random.default_rng(0), threads, most_bytes
+        )
 
 
 class Slide:
@@ -72,11 +74,10 @@ def test_only_the_reviewed_part_of_a_slide_is_read(pool_of):
     assert sum(box.size.area for box in slide.boxes) < Slide.size.area / 100
 
 
-def test_memory_stays_bounded_while_every_picture_gets_its_turn(sample_of, pool_of, monkeypatch):
+def test_memory_stays_bounded_while_every_picture_gets_its_turn(sample_of, pool_of):
     samples = [sample_of(pixels=np.full((120, 160, 3), index, np.uint8)) for index in range(30)]
     size = read_region(find_places(samples[0], RECIPE)[0], RECIPE).nbytes
-    monkeypatch.setattr(regions, "POOL_BYTES", 5 * size)
-    pool = pool_of(samples)
+    pool = pool_of(samples, most_bytes=5 * size)
     draws = [{int(region.levels[0][0, 0, 0]) for region in pool.draw(40)} for _ in range(400)]
     assert max(map(len, draws)) == 5
     assert len(set.union(*draws)) == 30
