@@ -1,4 +1,4 @@
-"""What real pictures have and the training sets lack, drawn onto a crop: ink, marks, other stains and pale cells."""
+"""What real pictures have and the training sets lack, drawn onto a crop: ink, marks, stains, pale or crowded cells."""
 
 import string
 
@@ -15,16 +15,31 @@ DYES = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]], np
 """The optical densities of haematoxylin, eosin and DAB (Ruifrok and Johnston 2001)."""
 OPAQUE_DENSITY = 1.6
 """Under ink this dense in every colour, nobody can tell whether there is epithelium."""
+_DENSITIES = -np.log(np.arange(4, 260, dtype=np.float32) / 259)
 
 Floats = NDArray[np.float32]
 
 
 def add_artefacts(crop: Pixels, labels: Bytes2D, changes: Augmentation, random: np.random.Generator) -> None:
     """Changes both in place."""
-    shares = (changes.cleared_share, changes.other_stain_share, changes.marked_share, changes.marked_share)
-    for share, change in zip(shares, (_clear_cytoplasm, _replace_eosin, _add_ink, _burn_in_marks), strict=True):
+    for share, change in (
+        (changes.crowded_share, _crowd_nuclei),
+        (changes.cleared_share, _clear_cytoplasm),
+        (changes.other_stain_share, _replace_eosin),
+        (changes.marked_share, _add_ink),
+        (changes.marked_share, _burn_in_marks),
+    ):
         if share and random.random() < share:
             change(crop, labels, random)
+
+
+def _crowd_nuclei(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None:
+    """Lays shifted copies of a tissue over itself. Stroma gets them too, so that crowding alone cannot decide."""
+    original = crop.copy()
+    chosen = labels >= (OTHER if random.random() < 0.3 else EPITHELIUM)
+    for shift in random.integers(-14, 15, (random.integers(1, 5), 2)).tolist():
+        same = chosen & (np.roll(labels, shift, (0, 1)) == labels)
+        cv2.copyTo(cv2.min(crop, np.roll(original, shift, (0, 1))), same.view(np.uint8), crop)
 
 
 def _clear_cytoplasm(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None:
@@ -34,7 +49,7 @@ def _clear_cytoplasm(crop: Pixels, labels: Bytes2D, random: np.random.Generator)
     if (labels == SQUAMOUS).any():
         patch *= cv2.blur((labels == SQUAMOUS).astype(np.float32), (5, 5))
     even = cv2.blur(cv2.erode(density, np.ones((3, 3), np.uint8)), (7, 7))
-    _paint(crop, density - np.float32(random.uniform(0.6, 1.05)) * patch[..., None] * even)
+    _paint(crop, density - np.float32(random.uniform(0.6, 1.05)) * cv2.merge([patch] * 3) * even)
 
 
 def _replace_eosin(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None:
@@ -47,7 +62,7 @@ def _replace_eosin(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -
     nuclei, cytoplasm = amounts[..., 0], amounts[..., 1] + 0.4 * amounts[..., 0]
     counterstain = random.uniform(0.3, 1) * nuclei + random.uniform(0, 0.2) * cytoplasm
     second = cytoplasm * (0.05 + random.uniform(0.5, 2.5) * stained)
-    _paint(crop, counterstain[..., None] * DYES[0] + second[..., None] * dye)
+    _paint(crop, _dyed(counterstain, DYES[0]) + _dyed(second, dye))
 
 
 def _add_ink(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None:
@@ -63,9 +78,9 @@ def _add_ink(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None
     else:
         cover = (4 * _noise(side, 8, random) + _noise(side, 40, random) - 2).clip(0, 1)
     hue = random.uniform(0.75, 1, 3) if random.random() < 0.35 else random.random(3)
-    ink = cover[..., None] * (random.uniform(0.6, 2.6) * hue / hue.max()).astype(np.float32)
-    labels[(ink.min(2) > OPAQUE_DENSITY) & (labels >= EPITHELIUM)] = UNLABELLED
-    _paint(crop, _density(crop) + ink)
+    ink = (random.uniform(0.6, 2.6) * hue / hue.max()).astype(np.float32)
+    labels[(cover * ink.min() > OPAQUE_DENSITY) & (labels >= EPITHELIUM)] = UNLABELLED
+    _paint(crop, _density(crop) + _dyed(cover, ink))
 
 
 def _burn_in_marks(crop: Pixels, _labels: Bytes2D, random: np.random.Generator) -> None:
@@ -98,8 +113,13 @@ def _patches(side: int, random: np.random.Generator) -> Floats:
     return (0.6 + _noise(side, 3, random)).clip(0, 1)
 
 
+def _dyed(amounts: NDArray[np.floating], dye: Floats) -> Floats:
+    """Broadcasting along an axis of three takes several times as long."""
+    return np.asarray(cv2.merge([amounts * each for each in dye]), np.float32)
+
+
 def _density(crop: Pixels) -> Floats:
-    return np.asarray(-np.log((crop + np.float32(4)) / 259), np.float32)
+    return np.asarray(cv2.LUT(crop, _DENSITIES), np.float32)
 
 
 def _paint(crop: Pixels, density: NDArray[np.floating]) -> None:

@@ -19,7 +19,7 @@ from epith_core.training.recipes import Recipe
 from epith_core.training.regions import SPOT_PX, Region, RegionPool
 
 MAX_LOG_ZOOM = math.log(2.5)
-MOST_THREADS = 8
+MOST_THREADS = 14
 LEAST_SHARED_PX = 96
 """Threads that cut smaller crops mostly wait for one another."""
 
@@ -74,7 +74,23 @@ def cut_batch(regions: list[Region], recipe: Recipe, random: np.random.Generator
 
 
 def _warp(source: NDArray[np.uint8], matrix: NDArray[np.float64], crop: NDArray[np.uint8], interpolation: int) -> None:
-    cv2.warpAffine(source, matrix, crop.shape[:2], crop, interpolation | cv2.WARP_INVERSE_MAP, cv2.BORDER_REFLECT)
+    # OpenCV warps several times as slowly beyond an edge, so what the crop needs there is mirrored first.
+    across, down = matrix.tolist()
+    rows, top, bottom = _footprint(down, len(crop), source.shape[0])
+    columns, left, right = _footprint(across, len(crop), source.shape[1])
+    if top or bottom or left or right:
+        source = np.asarray(cv2.copyMakeBorder(source[rows, columns], top, bottom, left, right, cv2.BORDER_REFLECT))
+        matrix = np.add(matrix, ((0, 0, left - columns.start), (0, 0, top - rows.start)))
+    cv2.warpAffine(source, matrix, crop.shape[:2], crop, interpolation | cv2.WARP_INVERSE_MAP)
+
+
+def _footprint(matrix_row: list[float], side: int, length: int) -> tuple[slice, int, int]:
+    """Along one axis of a source: the part that a crop shows, mirrored or not, and its overhang at each end."""
+    first, second, origin = matrix_row
+    middle, reach = origin + (first + second) * side / 2, (abs(first) + abs(second)) * side / 2 + 2
+    low, high = math.floor(middle - reach), math.ceil(middle + reach)
+    part = slice(max(0, min(low, 2 * length - high)), min(length, max(high, -low)))
+    return part, max(0, -low), max(0, high - length)
 
 
 def _centre(region: Region, recipe: Recipe, at: float) -> tuple[float, float]:

@@ -37,6 +37,8 @@ class Augmentation:
     """The share of crops whose eosin is replaced by another dye, most often the brown of immunostains."""
     cleared_share: float = 0
     """The share of crops with a patch of pale cytoplasm, as glycogen leaves it."""
+    crowded_share: float = 0
+    """The share of crops with several times as many nuclei, as in dysplasia."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ _ANY_LAB = replace(
     marked_share=0.1,
     other_stain_share=0.08,
     cleared_share=0.2,
+    crowded_share=0.2,
 )
 _DENSE_RECIPES = {
     name: Recipe(

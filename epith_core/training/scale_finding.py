@@ -36,7 +36,13 @@ RECIPE = replace(
     batch_size=48,
     learning_rate=3e-3,
     augmentation=replace(
-        _COMPACT.augmentation, degraded_share=0.3, pasted_share=0, glass_share=0, marked_share=0.04, cleared_share=0.05
+        _COMPACT.augmentation,
+        degraded_share=0.3,
+        pasted_share=0,
+        glass_share=0,
+        marked_share=0.04,
+        cleared_share=0.05,
+        crowded_share=0,
     ),
 )
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
 import torch
 from torch import nn
 
@@ -33,7 +34,7 @@ from epith_core.training.scale_finding import train_scale_finder
 from epith_core.training.scoring import card_scores, confusion_on
 from epith_core.training.teacher import Teaching
 
-SCALE_FINDER_STEPS = 3200
+SCALE_FINDER_STEPS = 5000
 DINOV2_NOTICE = " Fine-tuned from DINOv2-small (Meta Platforms, Apache License 2.0)."
 
 
@@ -53,23 +54,20 @@ def _recipe(name: str, augmentation: dict[str, Any] | None = None, **changes: An
     return replace(RECIPES[name], augmentation=replace(RECIPES[name].augmentation, **augmentation or {}), **changes)
 
 
-_ACCURATE = _recipe("accurate", {"zoom": 0.25}, tells_kinds=True)
-_GENTLE = {"zoom": 0.2, "colour": 0.6, "marked_share": 0, "other_stain_share": 0, "cleared_share": 0}
+_ACCURATE = _recipe("accurate", tells_kinds=True, batch_size=32)
+_COMPACT = _recipe("compact", tells_kinds=True, crop_px=192, batch_size=48)
 # An EpithNet goes by colour at first, and marks tinted glass until it has seen much of it.
-_MORE_GLASS = _GENTLE | {"glass_share": 0.06, "zoom": 0.25}
-_INHERITED = (("branches.0.convs", 0), *RECIPES["epithnet-mc"].rate_factors)
+_EPITHNET = _recipe(
+    "epithnet-64", {"glass_share": 0.05, "zoom": 0.25}, crop_px=256, batch_size=24, learning_rate=1.5e-3
+)
 STAGES = (
-    Stage(1300, _ACCURATE, holds_out=True),
-    Stage(1100, replace(_ACCURATE, learning_rate=6e-5)),
-    Stage(2101, _recipe("compact"), holds_out=True),
-    Stage(6400, _recipe("compact", {"zoom": 0.35})),
-    Stage(3400, replace(_ACCURATE, learning_rate=7e-5), taught=True),
-    Stage(2900, _recipe("compact", tells_kinds=True, learning_rate=7e-4), taught=True),
-    Stage(1673, _recipe("epithnet-64", _GENTLE)),
-    Stage(200, _recipe("epithnet-64", _GENTLE | {"glass_share": 0.2}, learning_rate=5e-4)),
-    Stage(553, _recipe("epithnet-64", _GENTLE, learning_rate=1.5e-3)),
-    Stage(4000, _recipe("epithnet-64", _MORE_GLASS, learning_rate=1.5e-3)),
-    Stage(900, _recipe("epithnet-mc", _MORE_GLASS, learning_rate=3e-4, rate_factors=_INHERITED)),
+    Stage(3000, _ACCURATE, holds_out=True),
+    Stage(6000, _COMPACT, holds_out=True),
+    # Crops as large as the windows that it runs on.
+    Stage(9000, replace(_ACCURATE, crop_px=384, batch_size=16), taught=True),
+    Stage(30000, _COMPACT, taught=True),
+    Stage(20000, _EPITHNET, taught=True),
+    Stage(12000, replace(_EPITHNET, name="epithnet-mc", architecture="epithnet-mc", learning_rate=7e-4), taught=True),
 )
 
 
@@ -82,16 +80,6 @@ def widened(single: Model) -> Model:
     for layer in network.get_submodule("joint").modules():
         if isinstance(layer, nn.Conv2d):
             layer.weight.data = 0.05 * layer.weight.data + nn.init.dirac_(torch.empty_like(layer.weight))
-    return model_of(network, card)
-
-
-def with_second_output(model: Model) -> Model:
-    """The same outlines, and a second output that has yet to learn."""
-    card = replace(model.card, tells_kinds=True)
-    network = build_network(card)
-    for name, values in network.state_dict().items():
-        known = model.network.state_dict()[name]
-        (values[: len(known)] if values.shape != known.shape else values).copy_(known)
     return model_of(network, card)
 
 
@@ -115,9 +103,8 @@ def train(stage: Stage, number: int, folder: Path, length: float, teaching: Teac
         samples += teaching.labelled_by(*(load_model(_file(each, folder)) for each in (ACCURATE_MODEL, DEFAULT_MODEL)))
     if stage.holds_out:
         samples, validation = public_data.split_for_validation(samples)
-    if model and stage.recipe.tells_kinds and not model.card.tells_kinds:
-        model = with_second_output(model)
-    run = Run(samples, stage.recipe, Budget(steps=length * stage.steps), validation, number, checkpoint)
+    budget, pool_bytes = Budget(steps=length * stage.steps), psutil.virtual_memory().total // 4
+    run = Run(samples, stage.recipe, budget, validation, number, checkpoint, pool_bytes)
     network, card = train_model(name, run, model, on_curve=_report)
     steps = card.steps + (model.card.steps if model else 0)
     parent = "epithnet-64" if name == "epithnet-mc" else None

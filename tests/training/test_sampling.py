@@ -13,7 +13,7 @@ from epith_core.masks.mask import EPITHELIUM, IGNORED, blank_mask, label_bits
 from epith_core.training import regions
 from epith_core.training.appearance import vary
 from epith_core.training.artefacts import add_artefacts
-from epith_core.training.crops import cut_batch
+from epith_core.training.crops import _warp, cut_batch
 from epith_core.training.folders import read_folder
 from epith_core.training.losses import loss_of, targets_of
 from epith_core.training.recipes import LOSSES, RECIPES, Augmentation
@@ -137,7 +137,7 @@ def test_a_label_in_the_truth_teaches_its_kind(sample_of, label, kind):
     assert (labels[0, 0], labels[-1, 0]) == (kind, regions.EPITHELIUM)
 
 
-@pytest.mark.parametrize("share", ["marked_share", "other_stain_share", "cleared_share"])
+@pytest.mark.parametrize("share", ["marked_share", "other_stain_share", "cleared_share", "crowded_share"])
 def test_artefacts_change_the_look_and_at_most_hide_epithelium(share):
     pixels, band = (each[:96, :96] for each in tissue())
     truth, changed = np.where(band, regions.SQUAMOUS, regions.OTHER).astype(np.uint8), 0
@@ -175,3 +175,13 @@ def test_a_folder_gives_its_masks_scales_and_cases(tmp_path):
     write_png(tmp_path / "images" / "b.png", pixels)
     with pytest.raises(InputError, match=r"b\.png has no mask"):
         read_folder(tmp_path)
+
+
+def test_a_crop_shows_a_picture_mirrored_beyond_any_edge():
+    random, crop = np.random.default_rng(0), np.empty((48, 48, 3), np.uint8)
+    for _ in range(200):
+        source = tissue(160, 120)[0][: random.integers(1, 120), : random.integers(1, 160)]
+        matrix = np.c_[random.normal(0, 1.5, (2, 2)), random.uniform(-60, 200, 2)]
+        _warp(source, matrix, crop, cv2.INTER_LINEAR)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        assert cv2.absdiff(crop, cv2.warpAffine(source, matrix, (48, 48), None, flags, cv2.BORDER_REFLECT)).max() <= 8

@@ -4,15 +4,12 @@ import csv
 from fnmatch import filter as matching
 
 import numpy as np
-import torch
 
 from epith_core.masks.mask import is_epithelium, is_known
-from epith_core.networks.card import ModelCard
-from epith_core.networks.model_file import build_network, load_model, model_of
+from epith_core.networks.model_file import load_model, model_of
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 from epith_core.training.folders import read_folder
 from epith_core.training.public_data import MODEL_LABELS, VALIDATION_CASES, split_for_validation, weighted
-from epith_core.training.ship import with_second_output
 from epith_core.training.teacher import Teaching
 
 
@@ -39,11 +36,3 @@ def test_what_teacher_and_student_dispute_is_unknown(data):
     disputed = Teaching([sample]).labelled_by(model_of(student.network, student.card), student)[0].mask.read()
     assert np.array_equal(~is_known(disputed), is_epithelium(agreed))
     assert not is_epithelium(disputed).any()
-
-
-def test_adding_the_second_output_leaves_the_first():
-    card = ModelCard("one", "compact", 2.0)
-    one, pixels = model_of(build_network(card), card), torch.randn(1, 3, 32, 32)
-    both = with_second_output(one).network(pixels)
-    assert both.shape[1] == 2
-    assert torch.allclose(both[:, :1], one.network(pixels), atol=1e-5)
