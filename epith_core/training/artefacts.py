@@ -72,7 +72,7 @@ def _add_ink(crop: Pixels, labels: Bytes2D, random: np.random.Generator) -> None
         ends = random.integers(-side // 2, 3 * side // 2, (2, 2))
         path = np.array([ends[0], random.integers(0, side, 2), ends[1]], np.int32)
         cover = np.zeros((side, side), np.float32)
-        cv2.polylines(cover, [path], False, 1, int(side * random.uniform(0.08, 0.8)))
+        cv2.polylines(cover, [path], False, 1, int(side * random.uniform(0.08, 1.2)))
         softness = 1 + int(side * 0.2 * random.random() ** 2)
         cover = np.asarray(cv2.blur(cv2.blur(cover, (softness,) * 2), (softness,) * 2), np.float32)
     else:
