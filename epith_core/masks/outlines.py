@@ -20,9 +20,10 @@ _CHECKERS = (_TOP_LEFT | _BOTTOM_RIGHT, _TOP_RIGHT | _BOTTOM_LEFT)
 
 def to_polygons(mask: Raster) -> list[shapely.Polygon]:
     """The epithelium as valid polygons with holes. Areas that touch only at a corner are separate polygons."""
-    x, y, following, twins = _link(*_corners(mask))
+    x, y, codes = _corners(mask)
     if not len(x):
         return []
+    x, y, following, twins = _link(x, y, codes)
     order, rings = _cycles(following)
     ring_of = np.empty_like(rings)
     ring_of[order] = rings
@@ -35,6 +36,8 @@ def to_polygons(mask: Raster) -> list[shapely.Polygon]:
     areas = np.bincount(rings, (x * (y[following] - y))[order])
     shells, holes = np.flatnonzero(areas > 0), np.flatnonzero(areas < 0)
     shells = shells[np.argsort(-areas[shells], kind="stable")]
+    if not len(holes):
+        return list(shapely.polygons(linear[shells]))
 
     # A hole belongs to the smallest shell around the epithelium pixel beside its first edge.
     start = order[np.searchsorted(rings, holes)]
@@ -125,7 +128,7 @@ def _corners(mask: Raster) -> tuple[Indices, Indices, Indices]:
 def _link(x: Indices, y: Indices, codes: Indices) -> tuple[Indices, Indices, Indices, Indices]:
     """Each corner's x, y and successor, with epithelium on the right hand; and the pairs that share a point."""
     # Where two pixels meet diagonally, each gets a corner of its own.
-    checkered = np.flatnonzero(np.isin(codes, _CHECKERS))
+    checkered = np.flatnonzero((codes == _CHECKERS[0]) | (codes == _CHECKERS[1]))
     twins = np.stack([checkered, len(x) + np.arange(len(checkered))], axis=1)
     x, y = np.append(x, x[checkered]), np.append(y, y[checkered])
     codes = np.append(codes, codes[checkered] & (_BOTTOM_LEFT | _BOTTOM_RIGHT))

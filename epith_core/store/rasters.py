@@ -77,10 +77,14 @@ def box_around(keys: Iterable[ChunkKey]) -> Box:
     return Box(min(columns), min(rows), max(columns) + 1, max(rows) + 1).scaled(CHUNK_SIDE)
 
 
+def deleted_mask() -> MissingError:
+    return MissingError("This mask is no longer in the workspace: its image was deleted.")
+
+
 def _without_chunks(session: Session, raster_id: int) -> Raster:
     stored = session.get(StoredRaster, raster_id)
     if stored is None:
-        raise MissingError("This mask is no longer in the workspace: its image was deleted.")
+        raise deleted_mask()
     return _blank(stored)
 
 

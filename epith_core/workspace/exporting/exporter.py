@@ -14,6 +14,7 @@ from epith_core.lookahead import started_ahead
 from epith_core.masks.files.classes import listed
 from epith_core.masks.files.writing import MaskFormat, OutputFile
 from epith_core.progress import Progress, Report, progress_of_each, unreported
+from epith_core.workspace.exporting.chosen_masks import ChosenMasks
 from epith_core.workspace.exporting.crops import CROP_LIST, CropSet
 from epith_core.workspace.exporting.manifest import MANIFEST_NAME, Entry, Holds, Subject, manifest_bytes
 from epith_core.workspace.exporting.nnunet import DESCRIPTIONS, TrainingSet
@@ -39,7 +40,7 @@ class Export:
     def __init__(self, workspace: Workspace, request: ExportRequest, report: Report = unreported) -> None:
         self._workspace, self._request, self._report = workspace, request, report
         selection = select_for(workspace, request)
-        self._chosen = selection.chosen
+        self._chosen, self._masks = selection.chosen, ChosenMasks(workspace, selection.chosen)
         self.exported = 0
         self.failures: list[str] = []
         left_out = f"Left out for having no {LACKED[request.source]}: {selection.lacking:,}."
@@ -99,18 +100,19 @@ class Export:
         else:
             mask_format = _MASK_FORMATS.get(self._request.format)
             holds = Holds.TRUTH if self._request.source == Source.TRUTH else Holds.PREDICTION
-            self._for_each(lambda chosen, _: [list(masks_of(self._workspace, chosen, mask_format))], holds, write)
+            files_of = partial(masks_of, self._workspace, self._masks)
+            self._for_each(lambda chosen, _: [list(files_of(chosen, mask_format))], holds, write)
 
     def _overlays(self, write: Writer) -> None:
         """Draw several overlays at a time, as compressing a picture takes far longer than the rest."""
         with ThreadPoolExecutor(OVERLAYS_AT_ONCE) as threads:
-            tasks = (partial(overlay_of, self._workspace, chosen) for chosen in self._chosen)
+            tasks = (partial(overlay_of, self._workspace, self._masks, chosen) for chosen in self._chosen)
             drawn = started_ahead(threads, tasks, OVERLAYS_AT_ONCE)
             self._for_each(lambda *_: [[next(drawn).result()]], Holds.OVERLAY, write)
 
     def _training_set(self, write: Writer) -> None:
         self._estimate_scales()
-        training_set = TrainingSet(self._workspace, self._chosen, self._request.microns_per_pixel)
+        training_set = TrainingSet(self._workspace, self._masks, self._chosen, self._request.microns_per_pixel)
         self._for_each(training_set.pieces_of, Holds.TRAINING_SET, write)
         write(list(training_set.descriptions()), Holds.TRAINING_SET, Subject())
         self.notices.append(f"The training set is at {training_set.microns_per_pixel:g} µm per pixel.")

@@ -12,7 +12,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from epith_core.geometry import Box
-from epith_core.masks.chunkwise import combine, resampled
+from epith_core.masks.chunkwise import combine, has_flags, resampled
 from epith_core.masks.components import objects
 from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import OutputFile
@@ -21,12 +21,12 @@ from epith_core.masks.mask import UNREVIEWED, is_epithelium, is_known, label_are
 from epith_core.masks.raster import Raster
 from epith_core.progress import Progress
 from epith_core.scale import scale_cells
+from epith_core.workspace.exporting.chosen_masks import ChosenMasks
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.exporting.spreadsheet import csv_bytes
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.originals import open_own_source
 from epith_core.workspace.images.own_columns import OwnColumns, column_names, own_cells
-from epith_core.workspace.readings.truth import truth_mask
 from epith_core.workspace.training.splits import case_splits
 
 DESCRIPTIONS = ("dataset.json", "splits_final.json", "grades.csv")
@@ -51,10 +51,12 @@ class GradeRow:
 
 
 class TrainingSet:
-    def __init__(self, workspace: Workspace, chosen: Sequence[Chosen], microns_per_pixel: float | None) -> None:
-        self._workspace, self._splits = workspace, case_splits(workspace)
+    def __init__(
+        self, workspace: Workspace, masks: ChosenMasks, chosen: Sequence[Chosen], microns_per_pixel: float | None
+    ) -> None:
+        self._workspace, self._masks, self._splits = workspace, masks, case_splits(workspace)
         self._pieces: list[GradeRow] = []
-        met = {label for each in chosen if (mask := truth_mask(workspace, each.image)) for label in label_areas(mask)}
+        met = {label for each in chosen if (mask := masks.of(each)[1]) for label in label_areas(mask)}
         # nnU-Net wants no gaps between the values, and the one to ignore last.
         names = ["background", "epithelium", *(label for label in Label if label in met), "ignore"]
         self._values = {name: value for value, name in enumerate(names)}
@@ -65,7 +67,7 @@ class TrainingSet:
 
     def pieces_of(self, chosen: Chosen, progress: Progress) -> Iterator[list[OutputFile]]:
         """Each piece's labels and picture."""
-        image, mask = chosen.image, truth_mask(self._workspace, chosen.image)
+        image, mask = chosen.image, self._masks.of(chosen)[1]
         assert mask is not None
         split = self._splits[image.id]
         part, downsample = "Ts" if split == "test" else "Tr", self.microns_per_pixel / image.working_microns_per_pixel
@@ -123,10 +125,12 @@ class TrainingSet:
 
 def _boxes(mask: Raster, cell_px: float, whole: Box) -> list[Box]:
     """A box around each reviewed region, in the training set's grid. One that is too long is cut evenly."""
-    regions = objects(combine(lambda pixels: pixels & UNREVIEWED == 0, mask))
-    boxes = []
-    for number in range(len(regions)):
-        left, top, right, bottom = regions.box(number).scaled(1 / cell_px).intersect(whole)
+    regions, boxes = [mask.size.box], []
+    if has_flags(mask, UNREVIEWED):
+        reviewed = objects(combine(lambda pixels: pixels & UNREVIEWED == 0, mask))
+        regions = [reviewed.box(number) for number in range(len(reviewed))]
+    for region in regions:
+        left, top, right, bottom = region.scaled(1 / cell_px).intersect(whole)
         across, down = (
             np.linspace(start, stop, math.ceil((stop - start) / LONGEST_SIDE_PX) + 1).astype(int).tolist()
             for start, stop in ((left, right), (top, bottom))

@@ -10,28 +10,28 @@ from epith_core.masks.chunkwise import resampled
 from epith_core.masks.files.overlay import draw_overlay
 from epith_core.masks.files.png import picture_png
 from epith_core.masks.files.writing import MaskFormat, OutputFile, mask_files, mask_name
-from epith_core.masks.raster import Raster
+from epith_core.workspace.exporting.chosen_masks import ChosenMasks
 from epith_core.workspace.exporting.selection import Chosen
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.images.grids import mask_grid
 from epith_core.workspace.images.originals import exchange_grid, open_own_source
-from epith_core.workspace.predictions.cached import predicted_mask
-from epith_core.workspace.readings.truth import truth_mask
 
 OVERLAY_SIDES_PX = (900, 3000)
 """The longer side is enlarged, or reduced, to lie between these."""
 
 
-def masks_of(workspace: Workspace, chosen: Chosen, mask_format: MaskFormat | None) -> Iterator[OutputFile]:
+def masks_of(
+    workspace: Workspace, masks: ChosenMasks, chosen: Chosen, mask_format: MaskFormat | None
+) -> Iterator[OutputFile]:
     image = chosen.image
     is_png = mask_name(chosen.stem, image.size, mask_format).endswith(".png")
     grid = mask_grid(image) if is_png else exchange_grid(workspace, image)
-    for mask in _masks(workspace, chosen):
+    for mask in masks.of(chosen):
         if mask is not None:
             yield from mask_files(chosen.stem, mask, grid, mask_format, truth=chosen.with_truth)
 
 
-def overlay_of(workspace: Workspace, chosen: Chosen) -> OutputFile:
+def overlay_of(workspace: Workspace, masks: ChosenMasks, chosen: Chosen) -> OutputFile:
     image = chosen.image
     shortest, longest = OVERLAY_SIDES_PX
     reduction, enlargement = max(1.0, max(image.size) / longest), -(-shortest // max(image.size))
@@ -42,17 +42,8 @@ def overlay_of(workspace: Workspace, chosen: Chosen) -> OutputFile:
     )
     box, downsample = Box(0, 0, tissue.shape[1], tissue.shape[0]), reduction / enlargement
     prediction, truth = (
-        None if mask is None else resampled(mask, box, downsample / image.mask_downsample)
-        for mask in _masks(workspace, chosen)
+        None if mask is None else resampled(mask, box, downsample / image.mask_downsample) for mask in masks.of(chosen)
     )
     microns = image.microns_per_pixel
     picture = draw_overlay(tissue, prediction, truth, downsample * (microns or 1), "µm" if microns else "px")
     return OutputFile(f"{chosen.stem}_overlay.png", [picture_png(picture)])
-
-
-def _masks(workspace: Workspace, chosen: Chosen) -> tuple[Raster | None, Raster | None]:
-    """The prediction, then the truth."""
-    return (
-        predicted_mask(workspace, chosen.prediction) if chosen.prediction else None,
-        truth_mask(workspace, chosen.image) if chosen.with_truth else None,
-    )

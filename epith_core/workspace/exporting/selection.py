@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, select, update
 
 from epith_core.masks.files.names import unique_stems
 from epith_core.store.images import is_current_prediction, passes
-from epith_core.store.tables import Image, StoredPrediction
+from epith_core.store.tables import Image, StoredPrediction, Version
 from epith_core.workspace.exporting.request import ExportRequest, Source
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.models import current_model, find_model
@@ -17,8 +17,17 @@ class Chosen:
     image: Image
     stem: str
     """The image's name in file names. It is the same in every export, so that two exports to one folder agree."""
-    with_truth: bool
+    truth_raster_id: int | None
     prediction: StoredPrediction | None
+
+    @property
+    def with_truth(self) -> bool:
+        return self.truth_raster_id is not None
+
+    @property
+    def raster_ids(self) -> tuple[int | None, int | None]:
+        """Of the prediction's mask, and of the truth."""
+        return self.prediction.mask_raster_id if self.prediction else None, self.truth_raster_id
 
 
 @dataclass(frozen=True)
@@ -34,15 +43,16 @@ def select_for(workspace: Workspace, request: ExportRequest) -> Selection:
     _fix_export_stems(workspace)
     with workspace.database.read() as session:
         named = query.where(Image.export_stem.is_not(None))
-        rows = session.execute(named.add_columns(has_outline).order_by(Image.id)).all()
+        truth = select(Version.raster_id).where(Version.id == Image.truth_version_id).correlate(Image).scalar_subquery()
+        rows = session.execute(named.add_columns(truth, has_outline).order_by(Image.id)).all()
     chosen = [
         Chosen(
             image,
             image.export_stem or "",
-            with_truth=source != Source.PREDICTION and image.truth_version_id is not None,
+            truth_raster_id=None if source == Source.PREDICTION else truth_raster_id,
             prediction=None if source == Source.TRUTH else prediction,
         )
-        for image, prediction, is_chosen in rows
+        for image, prediction, truth_raster_id, is_chosen in rows
         if is_chosen
     ]
     return Selection(chosen, len(rows) - len(chosen))
