@@ -202,7 +202,7 @@ def _read_reduced(mask: Raster, cells: Box, step: int) -> Bytes2D:
     for (column, row), packed in mask.chunks.items():
         if keys.left <= column < keys.right and keys.top <= row < keys.bottom:
             size = mask.chunk_box((column, row)).size
-            reduced = (_reduced_far if step >= 8 else _reduced)(packed, size, step)
+            reduced = (_reduced_far if step >= 8 else _reduced_near)(packed, size, step)
             box = Box(column * side, row * side, column * side + reduced.shape[1], row * side + reduced.shape[0])
             shared = box.intersect(cells)
             pixels[shared.slices_in(cells)] = reduced[shared.slices_in(box)]
@@ -214,4 +214,5 @@ def _reduced(packed: bytes, size: Size, step: int) -> Bytes2D:
     return Raster(size, chunks={(0, 0): packed}).chunk((0, 0)).take(rows, axis=0).take(columns, axis=1)
 
 
+_reduced_near = lru_cache(maxsize=512)(_reduced)
 _reduced_far = lru_cache(maxsize=16_384)(_reduced)
