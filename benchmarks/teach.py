@@ -26,7 +26,9 @@ from epith_core.masks.raster import Bytes2D, Raster
 from epith_core.training.folders import data_folder, read_folder
 from epith_core.workspace.segmenting import model_file
 
-SETS = ("colon-glas", "lung-wsss4luad", "squamous")
+NESTS = "breast-bcss"
+"""Tumours of many small nests. The set has no test split."""
+SETS = ("colon-glas", "lung-wsss4luad", "squamous", NESTS)
 COUNTS = (0, 1, 3, 5, 10, 20)
 FOREST_UM = 4.0
 FOREST_SIGMAS = (1, 2, 4, 8)
@@ -160,7 +162,8 @@ def main() -> None:
     arguments = parser.parse_args()
     print(f"| Set | Method | {' | '.join(map(str, COUNTS))} | Error left after 10 |\n{'|---' * (len(COUNTS) + 3)}|")
     for name in arguments.sets:
-        chosen = pictures(name, arguments.split, model_file(arguments.model), arguments.most, arguments.restain)
+        split = "train" if name == NESTS else arguments.split
+        chosen = pictures(name, split, model_file(arguments.model), arguments.most, arguments.restain)
         report(name, chosen, arguments.methods, arguments.carry)
 
 

@@ -54,6 +54,14 @@ def scenery(default_model):
     return doubtful(default_model)
 
 
+@pytest.mark.parametrize(("microns_per_pixel", "cell_um"), [(0.5, 4), (1.0, 4), (1.6, 6.4), (3.0, 8)])
+def test_a_small_picture_gets_finer_cells_but_none_finer_than_its_pixels_allow(
+    default_model, microns_per_pixel, cell_um
+):
+    scenery = doubtful(default_model, microns_per_pixel=microns_per_pixel)
+    assert scenery.cell_um == pytest.approx(cell_um)
+
+
 def test_two_strokes_find_the_same_tissue_far_away(scenery):
     assert dice(taught(scenery, marks(ON_BAND, ON_STROMA))[:, 500:], BAND[:, 500:]) > FOUND
 

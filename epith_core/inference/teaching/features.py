@@ -27,6 +27,7 @@ TILE_CELLS = 256
 OVERLAP_CELLS = 8
 """More than smoothing and clean-up reach, so that tiles join without a seam."""
 TILES_KEPT = 9
+MOST_FINER = 2
 GROUP_WIDTHS = (24, 32, 16, 3)
 """A description's parts: the decoder, the encoder's deep stages, its first stage (texture), and colour."""
 BASIS_CELLS = 4096
@@ -94,7 +95,9 @@ class Scenery:
             model = cached_model(SHIPPED_MODELS[DEFAULT_MODEL])
         self.source, self.microns_per_pixel, self.probability = source, microns_per_pixel, probability
         self._runner = _float_runner(model)
-        self._downsample = working_downsample(model.card, microns_per_pixel)
+        usual = working_downsample(model.card, microns_per_pixel)
+        # Finer cells follow small nests better, and an image that still fits one tile has time for them.
+        self._downsample = min(usual, max(usual / MOST_FINER, max(source.size) / (tile_cells * STRIDE), 1))
         self.cell_px = self._downsample * STRIDE
         self.cell_um = self.cell_px * microns_per_pixel
         self.cells = source.size.reduced(self.cell_px).box
@@ -131,7 +134,7 @@ class Scenery:
         return tile
 
     def features_at(self, cells: Box, places: Tensor) -> Tensor:
-        """At x, y within a box of a tile's size at most. Unlike descriptions, these mean the same in any image."""
+        """At x, y within a box of a tile's size at most. Unlike descriptions, these carry to another image."""
         return self._look(cells).at(places)
 
     def describe(self, features: Tensor) -> Tensor:

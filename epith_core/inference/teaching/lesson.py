@@ -106,7 +106,9 @@ class Lesson:
         """Of the cells of a box, which come row by row."""
         logits = (self._regressed(cells) + cells.descriptions @ self._slopes[:-1] + self._slopes[-1]).view(1, *shape)
         weight, sigma = self._tuning.smoothing.unbind()
-        return torch.addcmul(logits, weight, blurred(torch.tanh(logits / 2), sigma))[0]
+        # Only what changed is smoothed, or thin gaps that the network had right would close.
+        change = torch.tanh(logits / 2) - torch.tanh(cells.logits.view_as(logits) / 2)
+        return torch.addcmul(logits, weight, blurred(change, sigma))[0]
 
     def _regressed(self, cells: Cells) -> Tensor:
         parts = (cells[start : start + CELLS_AT_ONCE] for start in range(0, len(cells.logits), CELLS_AT_ONCE))
