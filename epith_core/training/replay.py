@@ -20,7 +20,7 @@ def quickened(step: Callable[..., Tensor], device: Device) -> Callable[..., Tens
 class _Replayed:
     def __init__(self, step: Callable[..., Tensor]) -> None:
         self._step, self._calls = step, 0
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream()
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self, *inputs: Tensor) -> Tensor:

@@ -30,9 +30,9 @@ from epith_core.workspace.images.identity import ImageFile, identify, stamp_of
 from epith_core.workspace.images.in_place import record_check
 from epith_core.workspace.metrics.score_log import log_scores
 from epith_core.workspace.models import current_model
-from epith_core.workspace.readings.grade_log import add_imported_grade
+from epith_core.workspace.readings.grade_log import add_imported_grades
 from epith_core.workspace.readings.study import Signature
-from epith_core.workspace.readings.truth import add_imported_version
+from epith_core.workspace.readings.truth import add_imported_versions
 from epith_core.workspace.readings.verdicts import settling_together
 
 
@@ -46,17 +46,23 @@ class Candidate:
     notices: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Addition:
-    """A new image, and the details that come with it. `truth` must be of the image's `mask_size`."""
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    """What an import says of an image. `truth` must be of the image's `mask_size`."""
 
-    candidate: Candidate
-    in_place: bool = False
     case: str | None = None
     grade: Grade | None = None
     note: str | None = None
     truth: Raster | None = None
     own_columns: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Addition(Details):
+    """A new image."""
+
+    candidate: Candidate
+    in_place: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,11 +119,10 @@ def add_images(
                     image.location = _take_in(workspace, image, file, each.in_place, staging, progress)
                     image.in_place, image.batch = each.in_place, batch
             signature = Signature.of_import(workspace, author)
-            with workspace.database.write() as session, settling_together(session):
+            with workspace.database.write() as session:
                 images = [session.merge(each.candidate.image) for each in additions]
                 session.flush()
-                for image, each in zip(images, additions, strict=True):
-                    _describe(session, image, signature, each.case, each.grade, each.note, each.truth, each.own_columns)
+                _describe(session, list(zip(images, additions, strict=True)), signature)
         except BaseException:
             # A signal may have come just after the commit.
             for content_hash in files.keys() - known_images(workspace, files):
@@ -145,18 +150,14 @@ def describe_image(
     *,
     author: str,
     scale: Scale | None = None,
-    case: str | None = None,
-    grade: Grade | None = None,
-    note: str | None = None,
-    truth: Raster | None = None,
-    own_columns: Mapping[str, str] | None = None,
     log: bool = True,
+    **details: Any,
 ) -> None:
-    """Give imported details to a stored image, all or nothing. Without `log`, the caller logs its scores."""
+    """Give imported `Details` to a stored image, all or nothing. Without `log`, the caller logs its scores."""
     with workspace.database.write() as session:
         image = queries.get_image(session, image_id)
         image.scale = image.scale.overridden_by(scale)
-        _describe(session, image, Signature.of_import(workspace, author), case, grade, note, truth, own_columns)
+        _describe(session, [(image, Details(**details))], Signature.of_import(workspace, author))
     if log:
         log_scores(workspace, [image_id])
 
@@ -265,23 +266,16 @@ def _take_in(
     return str(path.resolve())
 
 
-def _describe(
-    session: Session,
-    image: Image,
-    signature: Signature,
-    case: str | None,
-    grade: Grade | None,
-    note: str | None,
-    truth: Raster | None,
-    own_columns: Mapping[str, str] | None,
-) -> None:
-    image.case = _clean_case(case) or image.case
-    if own_columns:
-        image.own_columns = {**(image.own_columns or {}), **own_columns}
-    if truth is not None:
-        add_imported_version(session, image, truth, signature)
-    if grade or note:
-        add_imported_grade(session, image, grade, note, signature)
+def _describe(session: Session, described: Sequence[tuple[Image, Details]], signature: Signature) -> None:
+    for image, details in described:
+        image.case = _clean_case(details.case) or image.case
+        if details.own_columns:
+            image.own_columns = {**(image.own_columns or {}), **details.own_columns}
+    with settling_together(session):
+        if truths := [(image, each.truth) for image, each in described if each.truth is not None]:
+            add_imported_versions(session, truths, signature)
+        if grades := [(image, each.grade, each.note) for image, each in described if each.grade or each.note]:
+            add_imported_grades(session, grades, signature)
 
 
 def _new_image(file: ImageFile, scale: Scale, grid: MaskGrid) -> Image:

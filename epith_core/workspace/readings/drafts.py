@@ -32,7 +32,7 @@ from epith_core.store.tables import Draft, Image, Reading, Scope, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.readings.majority import Majority, majority_of, read_versions
 from epith_core.workspace.readings.study import Signature
-from epith_core.workspace.readings.truth import BLANK, Origin, add_version, get_version, version_mask, withdraw_version
+from epith_core.workspace.readings.truth import BLANK, Origin, add_versions, get_version, version_mask, withdraw_version
 from epith_core.workspace.readings.verdicts import AnyRow, deciding, owner_of, standing_versions
 
 KEPT_APPROVALS = 20
@@ -185,8 +185,13 @@ class Desk:
             self._check_overruling(session, (draft.base_version_id, despite_version_id))
             mask = load_raster(session, draft.raster_id)
             changed = count_differences(undo_history.starting_point(session, draft, mask), mask, EPITHELIUM | IGNORED)
-            version = add_version(
-                *(session, image, mask, replace(signature, blind=signature.blind and draft.blind), Origin.of(draft)),
+            (version,) = add_versions(
+                *(
+                    session,
+                    [(image, mask)],
+                    replace(signature, blind=signature.blind and draft.blind),
+                    Origin.of(draft),
+                ),
                 changed_pixels=changed,
                 sources=self._sources(session, draft) if self.consensus else None,
             )

@@ -1,5 +1,6 @@
 """Grades and notes. Each change adds a line to the image's history, which holds its author's own grade and note."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -119,13 +120,17 @@ def save_note(
             _add(session, image, entry, signature)
 
 
-def add_imported_grade(
-    session: Session, image: Image, grade: Grade | None, note: str | None, signature: Signature
+def add_imported_grades(
+    session: Session, given: Sequence[tuple[Image, Grade | None, str | None]], signature: Signature
 ) -> None:
-    """What is None stays as it is."""
-    last = Grading.of(_history(session, image.id), signature).own or GradeEntry(note="")
-    entry = GradeEntry(grade=grade or last.grade, note=note or last.note, imported=True, gives_grade=grade is not None)
-    _add(session, image, entry, signature)
+    """Each of these different images comes with a grade and a note. What is None stays as it is."""
+    histories = _histories(session, [image.id for image, _, _ in given])
+    for image, grade, note in given:
+        last = Grading.of(histories[image.id], signature).own or GradeEntry(note="")
+        entry = GradeEntry(
+            grade=grade or last.grade, note=note or last.note, imported=True, gives_grade=grade is not None
+        )
+        _add(session, image, entry, signature)
 
 
 def _add(session: Session, image: Image, entry: GradeEntry, signature: Signature) -> None:
@@ -140,4 +145,12 @@ def _add(session: Session, image: Image, entry: GradeEntry, signature: Signature
 
 
 def _history(session: Session, image_id: int) -> list[GradeEntry]:
-    return list(session.scalars(select(GradeEntry).filter_by(image_id=image_id, piece_x=None).order_by(GradeEntry.id)))
+    return _histories(session, [image_id])[image_id]
+
+
+def _histories(session: Session, image_ids: Sequence[int]) -> dict[int, list[GradeEntry]]:
+    histories: dict[int, list[GradeEntry]] = {image_id: [] for image_id in image_ids}
+    lines = select(GradeEntry).where(GradeEntry.image_id.in_(image_ids)).filter_by(piece_x=None)
+    for entry in session.scalars(lines.order_by(GradeEntry.id)):
+        histories[entry.image_id].append(entry)
+    return histories

@@ -1,5 +1,6 @@
 """Approved versions of an image's ground truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, cast
 
@@ -20,7 +21,7 @@ from epith_core.masks.mask import (
 )
 from epith_core.masks.raster import Raster
 from epith_core.store.blinding import lifted
-from epith_core.store.rasters import load_raster, save_raster
+from epith_core.store.rasters import load_raster, save_rasters
 from epith_core.store.tables import HasOrigin, Image, Version
 from epith_core.workspace.home import Workspace
 from epith_core.workspace.readings.study import Signature
@@ -73,8 +74,12 @@ def truth_mask(workspace: Workspace, image: Image) -> Raster | None:
     return None if image.truth_version_id is None else version_mask(workspace, image.truth_version_id)
 
 
-def add_imported_version(session: Session, image: Image, mask: Raster, signature: Signature) -> Version:
-    """Approve a mask from a file."""
+def add_imported_versions(session: Session, masks: Sequence[tuple[Image, Raster]], signature: Signature) -> None:
+    """Approve masks from files."""
+    add_versions(session, [(image, _as_truth_of(image, mask)) for image, mask in masks], signature, IMPORTED, 0)
+
+
+def _as_truth_of(image: Image, mask: Raster) -> Raster:
     if mask.size != image.mask_size:
         raise InputError(
             f"The mask is {mask.size.width} × {mask.size.height} px, "
@@ -82,37 +87,42 @@ def add_imported_version(session: Session, image: Image, mask: Raster, signature
         )
     stored = blank_mask(image.mask_size, slide=image.is_slide)
     apply_patch(stored, replacement(stored, mask))
-    return add_version(session, image, stored, signature, IMPORTED, changed_pixels=0)
+    return stored
 
 
-def add_version(
+def add_versions(
     session: Session,
-    image: Image,
-    mask: Raster,
+    masks: Sequence[tuple[Image, Raster]],
     signature: Signature,
     origin: Origin,
     changed_pixels: int,
     sources: dict[str, Any] | None = None,
-) -> Version:
+) -> list[Version]:
+    """One for each of these different images."""
+    ids = [image.id for image, _ in masks]
+    latest = select(Version.image_id, func.max(Version.number)).where(Version.image_id.in_(ids))
     with lifted(session):
-        last_number = session.scalar(select(func.max(Version.number)).filter_by(image_id=image.id)) or 0
-    version = Version(
-        image_id=image.id,
-        number=last_number + 1,
-        raster_id=save_raster(session, image.id, mask),
-        author=signature.name,
-        scope=signature.scope,
-        blind=signature.blind,
-        known_pixels=count_flags(mask, UNKNOWN, 0),
-        epithelium_pixels=count_flags(mask, UNKNOWN | EPITHELIUM, EPITHELIUM),
-        grade=worst(label_areas(mask)),
-        changed_pixels=changed_pixels,
-        sources=sources,
-    )
-    origin.stamp(version)
-    session.add(version)
-    settle(session, image)
-    return version
+        last_numbers = dict(session.execute(latest.group_by(Version.image_id)).all())
+    raster_ids, added = save_rasters(session, [(image.id, mask) for image, mask in masks]), []
+    for (image, mask), raster_id in zip(masks, raster_ids, strict=True):
+        version = Version(
+            image_id=image.id,
+            number=last_numbers.get(image.id, 0) + 1,
+            raster_id=raster_id,
+            author=signature.name,
+            scope=signature.scope,
+            blind=signature.blind,
+            known_pixels=count_flags(mask, UNKNOWN, 0),
+            epithelium_pixels=count_flags(mask, UNKNOWN | EPITHELIUM, EPITHELIUM),
+            grade=worst(label_areas(mask)),
+            changed_pixels=changed_pixels,
+            sources=sources,
+        )
+        origin.stamp(version)
+        session.add(version)
+        settle(session, image)
+        added.append(version)
+    return added
 
 
 def withdraw_version(session: Session, image: Image, version_id: int) -> None:
