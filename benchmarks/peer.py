@@ -27,11 +27,11 @@ class Monai:
     """None for the documented 256 px windows, four at a time, that overlap by a quarter."""
 
     @classmethod
-    def as_documented(cls, model: Model) -> "Monai":
+    def as_documented(cls, model: Model) -> Monai:
         return cls(model, model.network, PLAIN_CPU, None)
 
     @classmethod
-    def tuned(cls, model: Model, device: Device, largest_window_px: int) -> "Monai":
+    def tuned(cls, model: Model, device: Device, largest_window_px: int) -> Monai:
         """Folded batch norm, channels-last, autocast where it pays, and windows that divide the picture evenly."""
         network = copy.deepcopy(folded(model.network)).to(memory_format=torch.channels_last)
         return cls(model, network, device, largest_window_px)

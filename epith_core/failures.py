@@ -11,7 +11,7 @@ def noting_failure(failures: list[str], name: str) -> Iterator[None]:
     """Add a line to `failures` if this image fails. Cancelling and a full disk still stop the whole batch."""
     try:
         yield
-    except (Cancelled, StorageError):
+    except Cancelled, StorageError:
         raise
     except EpithError as error:
         failures.append(failure_line(name, error))

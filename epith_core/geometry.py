@@ -17,10 +17,10 @@ class Size(NamedTuple):
         return self.width * self.height
 
     @property
-    def box(self) -> "Box":
+    def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
 
-    def reduced(self, downsample: float) -> "Size":
+    def reduced(self, downsample: float) -> Size:
         """The grid of that downsample which covers this size. Its last cells may overhang."""
         # The tolerance keeps 300 / 1.5000000001 and its like from growing by a cell.
         width, height = (max(1, math.ceil(side / downsample - 1e-6)) for side in self)
@@ -60,7 +60,7 @@ class Box(NamedTuple):
     def is_empty(self) -> bool:
         return self.width == 0 or self.height == 0
 
-    def intersect(self, other: "Box") -> "Box":
+    def intersect(self, other: Box) -> Box:
         return Box(
             max(self.left, other.left),
             max(self.top, other.top),
@@ -68,7 +68,7 @@ class Box(NamedTuple):
             min(self.bottom, other.bottom),
         )
 
-    def union(self, other: "Box") -> "Box":
+    def union(self, other: Box) -> Box:
         return Box(
             min(self.left, other.left),
             min(self.top, other.top),
@@ -76,19 +76,19 @@ class Box(NamedTuple):
             max(self.bottom, other.bottom),
         )
 
-    def grow(self, margin: int) -> "Box":
+    def grow(self, margin: int) -> Box:
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def scaled(self, factor: float) -> "Box":
+    def scaled(self, factor: float) -> Box:
         """The smallest box that covers this one once its coordinates are multiplied by `factor`."""
         return Box.covering(*(edge * factor for edge in self))
 
-    def slices_in(self, outer: "Box") -> tuple[slice, slice]:
+    def slices_in(self, outer: Box) -> tuple[slice, slice]:
         """Where this box lies in an array that holds `outer`."""
         top, left = self.top - outer.top, self.left - outer.left
         return slice(top, top + self.height), slice(left, left + self.width)
 
-    def tiles(self, side: int) -> Iterator["Box"]:
+    def tiles(self, side: int) -> Iterator[Box]:
         """Row by row from the top left corner; the last ones are cut to fit."""
         for top in range(self.top, self.bottom, side):
             for left in range(self.left, self.right, side):

@@ -3,12 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-def started_ahead(threads: Executor, tasks: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Future[Result]]:
+def started_ahead[Result](
+    threads: Executor, tasks: Iterable[Callable[[], Result]], ahead: int
+) -> Iterator[Future[Result]]:
     pending: deque[Future[Result]] = deque()
     for task in tasks:
         pending.append(threads.submit(task))

@@ -46,7 +46,7 @@ class Scale:
                 f"({FINEST_MICRONS_PER_PIXEL:g} to {COARSEST_MICRONS_PER_PIXEL:g}). ×10 is about 1, and ×40 about 0.25."
             )
 
-    def overridden_by(self, typed: "Scale | None") -> "Scale":
+    def overridden_by(self, typed: Scale | None) -> Scale:
         """Typed microns beat a file's own, which beat any magnification."""
         if typed is None or not typed.is_stated:
             return self

@@ -73,7 +73,7 @@ class Result:
         return self._probability_in(self.size.box, 1)
 
     @cached_property
-    def outlines(self) -> list["shapely.Polygon"]:
+    def outlines(self) -> list[shapely.Polygon]:
         """A polygon, with its holes, for each piece of epithelium."""
         import shapely
 

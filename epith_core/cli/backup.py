@@ -37,7 +37,7 @@ def restore(file: Path) -> None:
     _summarise(f"Restored {file} to {workspace.home}", contents)
 
 
-def _summarise(done: str, contents: "Contents") -> None:
+def _summarise(done: str, contents: Contents) -> None:
     click.echo(f"{done}. Images: {contents.image_count:,}.")
     if contents.in_place_count:
         click.echo(

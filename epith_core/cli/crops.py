@@ -56,7 +56,7 @@ def _export(
     source: str | None,
     model: str | None,
     replace: bool,
-    wanted: "ImageFilter",
+    wanted: ImageFilter,
     **settings: Any,
 ) -> None:
     from epith_core.workspace.exporting.request import ExportRequest, Format, Source

@@ -53,7 +53,7 @@ def export() -> None:
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
 @replace_option
 @filter_options
-def metrics(file: Path, replace: bool, wanted: "ImageFilter") -> None:
+def metrics(file: Path, replace: bool, wanted: ImageFilter) -> None:
     """A row for each image and model, with its grade and scores."""
     from epith_core.masks.files.writing import OutputFile
     from epith_core.workspace.exporting.metrics_csv import metrics_csv
@@ -93,7 +93,7 @@ def masks(
     mpp: float | None,
     reader: str | None,
     replace: bool,
-    wanted: "ImageFilter",
+    wanted: ImageFilter,
 ) -> None:
     """Masks, QuPath outlines, overlay pictures, or a training set for nnU-Net."""
     from epith_core.workspace.exporting.request import SOURCES, ExportRequest, Format, Source
@@ -104,7 +104,7 @@ def masks(
     export_to_folder(request, folder, replace=replace, reader=reader)
 
 
-def export_to_folder(request: "ExportRequest", folder: Path, *, replace: bool, reader: str | None = None) -> None:
+def export_to_folder(request: ExportRequest, folder: Path, *, replace: bool, reader: str | None = None) -> None:
     from epith_core.workspace.exporting.exporter import Export
     from epith_core.workspace.home import Workspace
     from epith_core.workspace.readings.people import reader_names

@@ -81,7 +81,7 @@ def train_grader() -> None:
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
 @replace_option
 @filter_options
-def measurements(file: Path, replace: bool, wanted: "ImageFilter") -> None:
+def measurements(file: Path, replace: bool, wanted: ImageFilter) -> None:
     """A row for each segment of epithelium, with its thickness and nuclear measures."""
     from epith_core.workspace.exporting.measurements_csv import export_measurements
     from epith_core.workspace.exporting.output_file import own_output

@@ -128,7 +128,7 @@ def _print_scales(scales: list[tuple[str, Scale]]) -> None:
     warn_of_doubtful_scales(scales)
 
 
-def _print_plan(plan: "Plan", given: ClassRoles, consent: "Consent") -> None:
+def _print_plan(plan: Plan, given: ClassRoles, consent: Consent) -> None:
     from epith_core.workspace.importing.plan import Tally
 
     tally, roles = Tally(), given.completed(plan.questions.classes)
@@ -142,7 +142,7 @@ def _print_plan(plan: "Plan", given: ClassRoles, consent: "Consent") -> None:
     click.echo(f"{tally} Nothing was stored.")
 
 
-def _in_words(change: "Change", consent: "Consent") -> str:
+def _in_words(change: Change, consent: Consent) -> str:
     from epith_core.workspace.importing.plan import Verdict
 
     what = f"{change.label} {change.new}".strip()

@@ -46,7 +46,7 @@ def study(**given: bool | tuple[str, ...] | None) -> None:
 @click.argument("file", metavar="FILE.csv", type=click.Path(dir_okay=False, path_type=Path))
 @replace_option
 @filter_options
-def agreement(file: Path, replace: bool, wanted: "ImageFilter") -> None:
+def agreement(file: Path, replace: bool, wanted: ImageFilter) -> None:
     """A row for each pair of readers, and each reader with the model: Dice and kappas, with their intervals."""
     from epith_core.masks.files.writing import OutputFile
     from epith_core.workspace.agreement.comparison import Comparison

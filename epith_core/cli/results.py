@@ -21,7 +21,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("file", metavar="FILE.csv", type=FILE)
 @replace_option
 @filter_options
-def images(file: Path, replace: bool, wanted: "ImageFilter") -> None:
+def images(file: Path, replace: bool, wanted: ImageFilter) -> None:
     """A row for each image: its areas, thickness and nuclear measures. FILE.xlsx gives a workbook."""
     from epith_core.workspace.exporting.table_files import table_file
 
@@ -32,7 +32,7 @@ def images(file: Path, replace: bool, wanted: "ImageFilter") -> None:
 @click.argument("file", metavar="FILE.csv", type=FILE)
 @replace_option
 @filter_options
-def cases(file: Path, replace: bool, wanted: "ImageFilter") -> None:
+def cases(file: Path, replace: bool, wanted: ImageFilter) -> None:
     """A row for each case, with its worst grade and its images' areas summed. FILE.xlsx gives a workbook."""
     from epith_core.workspace.exporting.table_files import table_file
 
@@ -46,11 +46,11 @@ def cases(file: Path, replace: bool, wanted: "ImageFilter") -> None:
 @click.option("--no-names", is_flag=True, help="Leave out the names of cases, files and readers.")
 @replace_option
 @filter_options
-def report(file: Path, measure: str | None, by: str, no_names: bool, replace: bool, wanted: "ImageFilter") -> None:
+def report(file: Path, measure: str | None, by: str, no_names: bool, replace: bool, wanted: ImageFilter) -> None:
     """One page with the cohort, the results, the agreement, the model's scores and the methods."""
     from epith_core.workspace.results.html_report import report_html
 
-    def page(workspace: "Workspace", _results: "Results") -> bytes:
+    def page(workspace: Workspace, _results: Results) -> bytes:
         return report_html(workspace, wanted, measure=measure, against=by, with_names=not no_names)
 
     _export(file, page, wanted, replace=replace, whole_cases=True)
@@ -58,8 +58,8 @@ def report(file: Path, measure: str | None, by: str, no_names: bool, replace: bo
 
 def _export(
     file: Path,
-    content_of: Callable[["Workspace", "Results"], bytes],
-    wanted: "ImageFilter",
+    content_of: Callable[[Workspace, Results], bytes],
+    wanted: ImageFilter,
     *,
     replace: bool,
     whole_cases: bool,

@@ -93,8 +93,8 @@ def segment(
 
 
 def _segment_here(
-    tasks: Sequence["SegmentTask"], options: "SegmentOptions", folder: "OutputFolder", report: Report
-) -> tuple[list["Segmented"], list[str]]:
+    tasks: Sequence[SegmentTask], options: SegmentOptions, folder: OutputFolder, report: Report
+) -> tuple[list[Segmented], list[str]]:
     from epith_core.inference.predict import cached_model
     from epith_core.workspace.images.file_scale import SpotChecks
     from epith_core.workspace.segmenting import segment_file

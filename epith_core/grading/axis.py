@@ -43,7 +43,7 @@ class Chords:
     """Whether each chord leaves the image, or the known part of the mask, before it leaves the epithelium."""
     branching: Flags
 
-    def __getitem__(self, chosen: slice | Flags) -> "Chords":
+    def __getitem__(self, chosen: slice | Flags) -> Chords:
         return Chords(*(values[chosen] for values in vars(self).values()))
 
     def __len__(self) -> int:

@@ -95,7 +95,7 @@ class Segment:
         lines = [self.line_at(band / BANDS) for band in range(BANDS + 1)]
         return [np.vstack([lower, upper[::-1]]) for lower, upper in pairwise(lines)]
 
-    def flipped(self) -> "Segment":
+    def flipped(self) -> Segment:
         thirds, profile = self.thirds[::-1], self.nuclei_per_px2[::-1]
         return replace(self, base=self.surface, surface=self.base, thirds=thirds, nuclei_per_px2=profile)
 
@@ -123,11 +123,11 @@ class Piece:
     def status_of(self, segment: Segment) -> PieceStatus:
         return segment.status if self.status == PieceStatus.MEASURED else self.status
 
-    def including(self, *left_out: PieceStatus) -> "Piece":
+    def including(self, *left_out: PieceStatus) -> Piece:
         """The piece as measured, where it was left out for one of those reasons."""
         kept = dict.fromkeys(left_out if self.segments else (), PieceStatus.MEASURED)
         segments = tuple(replace(each, status=kept.get(each.status, each.status)) for each in self.segments)
         return replace(self, status=kept.get(self.status, self.status), segments=segments)
 
-    def flipped(self) -> "Piece":
+    def flipped(self) -> Piece:
         return replace(self, segments=tuple(segment.flipped() for segment in self.segments))

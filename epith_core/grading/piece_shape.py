@@ -48,7 +48,7 @@ class PieceShape:
         shares = np.array([cv2.contourArea(hole) for hole in holes]) / max(1, np.count_nonzero(cells == INSIDE))
         return cls(cells, box, downsample, _deepest(pixels, box, downsample), shares, longest / math.hypot(*box.size))
 
-    def part(self, chosen: Bytes2D, box: Box) -> "PieceShape":
+    def part(self, chosen: Bytes2D, box: Box) -> PieceShape:
         """Some of the piece's cells, given as 0 and 1 for a box within its own. The others count as outside."""
         cells = self.cells[box.slices_in(self.box)] & np.uint8(UNSEEN) | chosen
         return PieceShape(cells, box, self.downsample, _deepest(chosen, box, self.downsample), np.zeros(0), 0.0)

@@ -1,38 +1,30 @@
 """The CZI files of Zeiss's microscope cameras, which have axes that OpenSlide does not know."""
 
 import threading
-from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from defusedxml import ElementTree
-from numpy.typing import NDArray
+from czifile import CziFile, CziImage
 
 from epith_core.geometry import Box, Size
 from epith_core.images.levels import BlockLevel
 from epith_core.images.pyramid import Pyramid
 from epith_core.images.refusals import Unusable, check_size
-from epith_core.images.rgb import WHITE, Encoding, Pixels, bright_level
+from epith_core.images.rgb import SURVEYED_PIXELS, WHITE, Encoding, Pixels, bright_level
 from epith_core.images.scenes import Scene, largest
 
-try:
-    from pylibCZIrw.czi import CziReader
-except ModuleNotFoundError as error:
-    raise Unusable("is a camera's CZI file, which needs Python 3.13 or earlier. Export it as TIFF.") from error
-
 _BLOCK = Size(2048, 2048)
-_SURVEY_SIDE = 512
+_SURVEYED_TILES = 8
 
 
 def czi_scenes(path: Path) -> list[Scene]:
-    with closing(CziReader(str(path))) as file:
+    with CziFile(path) as file:
         return _scenes(file)
 
 
 def open_czi(path: Path, name: str, scene: int | None) -> Pyramid:
-    file = CziReader(str(path))
+    file = CziFile(path, squeeze=False)
     try:
         return _pyramid(file, name, scene or largest(_scenes(file)).number)
     except BaseException:
@@ -40,41 +32,33 @@ def open_czi(path: Path, name: str, scene: int | None) -> Pyramid:
         raise
 
 
-def _places(file: CziReader) -> list[tuple[int | None, Any]]:
-    """Each scene's index, which is None in a file without scenes, and its rectangle."""
-    return sorted(file.scenes_bounding_rectangle_no_pyramid.items()) or [(None, file.total_bounding_rectangle)]
+def _scenes(file: CziFile) -> list[Scene]:
+    return [Scene(number, Size(*image.bbox[2:])) for number, image in enumerate(file.scenes.values(), 1)]
 
 
-def _scenes(file: CziReader) -> list[Scene]:
-    return [Scene(number, Size(place.w, place.h)) for number, (_, place) in enumerate(_places(file), 1)]
-
-
-def _pyramid(file: CziReader, name: str, scene: int) -> Pyramid:
-    (index, place), lock = _places(file)[scene - 1], threading.Lock()
-    size, channels = Size(place.w, place.h), len(file.pixel_types)
+def _pyramid(file: CziFile, name: str, scene: int) -> Pyramid:
+    image, lock = list(file.scenes.values())[scene - 1], threading.Lock()
+    left, top, width, height = image.bbox
+    size, channels = Size(width, height), image.sizes.get("C", 1)
     check_size(size)
     if channels > 1:
         raise Unusable(f"has {channels} channels, as fluorescence does. Export a brightfield image as RGB.")
-
-    def samples(box: Box, zoom: float = 1) -> NDArray[Any]:
-        region = place.x + box.left, place.y + box.top, *box.size
-        with lock:
-            return np.asarray(file.read(region, scene=index, zoom=zoom, background_pixel=(1, 1, 1)))[..., ::-1]
-
-    @cache
-    def encoding() -> Encoding:
-        if file.pixel_types[0] in ("Bgr24", "Gray8"):
-            return Encoding(WHITE)
-        return Encoding(bright_level(samples(size.box, min(1, _SURVEY_SIDE / min(size)))))
+    first_plane = {axis: start for axis, start in zip(image.dims, image.start, strict=True) if axis not in "YXS"}
+    plane = image(**first_plane)  # type: ignore[arg-type]
+    white = 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
+    encoding = cache(lambda: Encoding(WHITE if image.dtype == np.uint8 else _bright_level(file, plane)))
 
     def decode(block: Box) -> Pixels:
-        return encoding().to_rgb(samples(block))
+        with lock:
+            samples = plane(roi=(left + block.left, top + block.top, *block.size)).asarray(fillvalue=white)
+            return encoding().to_rgb(samples.reshape(*block.shape, -1))
 
-    return Pyramid(name, [BlockLevel(size, 1, decode, _BLOCK)], _microns_per_pixel(file), release=file.close)
+    microns_per_pixel = float(f"{image.mpp[0]:.9g}") if image.mpp else None
+    return Pyramid(name, [BlockLevel(size, 1, decode, _BLOCK)], microns_per_pixel, release=file.close)
 
 
-def _microns_per_pixel(file: CziReader) -> float | None:
-    with suppress(ValueError, RuntimeError):
-        metadata = ElementTree.fromstring(file.raw_metadata, forbid_dtd=True)
-        return float(f"{float(metadata.findtext('''.//Scaling//Distance[@Id='X']/Value''', '')) * 1e6:.9g}")
-    return None
+def _bright_level(file: CziFile, plane: CziImage) -> float:
+    """From a few of the stored tiles, as a mosaic may be mostly gaps."""
+    entries = plane.directory_entries
+    tiles = (each.asimage(file).asarray().ravel() for each in entries[:: -(-len(entries) // _SURVEYED_TILES)])
+    return bright_level(np.concatenate([tile[:: tile.size // SURVEYED_PIXELS | 1].copy() for tile in tiles]))

@@ -45,7 +45,7 @@ class Level:
         outer = held.union(box)
         return extended(pixels, held, outer, cv2.BORDER_REPLICATE)[box.slices_in(outer)]
 
-    def halved(self) -> "Level":
+    def halved(self) -> Level:
         def average(block: Box) -> Pixels:
             return np.asarray(
                 cv2.resize(self.read(block.scaled(2)), block.size, interpolation=cv2.INTER_AREA), np.uint8

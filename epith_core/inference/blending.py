@@ -22,7 +22,7 @@ class Blending:
     overlap: int
 
     @classmethod
-    def of(cls, size: Size, rules: TileRules) -> "Blending":
+    def of(cls, size: Size, rules: TileRules) -> Blending:
         assert rules.blended_window_px
         overlap, step = 2 * rules.margin, rules.alignment
         counts = [max(1, math.ceil((side - overlap) / (rules.blended_window_px - overlap))) for side in size]

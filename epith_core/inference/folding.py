@@ -1,15 +1,13 @@
 """Batch norm folded into the convolution before it."""
 
 import copy
-from typing import TypeVar, cast
+from typing import cast
 
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-Module = TypeVar("Module", bound=nn.Module)
 
-
-def folded(module: Module) -> Module:
+def folded[Module: nn.Module](module: Module) -> Module:
     """A module that evaluates to the same, and shares with the original only the layers that did not change."""
     if not isinstance(module, nn.Sequential):
         clone = copy.copy(module)

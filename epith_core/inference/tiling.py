@@ -22,7 +22,7 @@ class Tiling:
     border: int
 
     @classmethod
-    def of(cls, size: Size, rules: TileRules) -> "Tiling":
+    def of(cls, size: Size, rules: TileRules) -> Tiling:
         border = round_up(rules.blind_cells * rules.output_stride, rules.alignment)
         return cls(size.box, rules.alignment, rules.margin, border)
 

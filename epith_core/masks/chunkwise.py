@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +11,8 @@ from epith_core.masks.raster import Bytes2D, ChunkKey, Raster
 
 MOST_THREADS = 4
 
-Result = TypeVar("Result")
 
-
-def for_each_chunk(work: Callable[[ChunkKey], Result], keys: Collection[ChunkKey]) -> list[Result]:
+def for_each_chunk[Result](work: Callable[[ChunkKey], Result], keys: Collection[ChunkKey]) -> list[Result]:
     """On threads, if there are enough chunks to pay for starting them."""
     with ThreadPoolExecutor(MOST_THREADS) as threads:
         return list((threads.map if len(keys) > 2 * MOST_THREADS else map)(work, keys))

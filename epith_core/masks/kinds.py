@@ -64,7 +64,7 @@ class KindMap:
             kept.set_chunk(key, cells.chunk(key) * (self._on(cells, key, epithelium.downsample) == 0))
         return ProbabilityMap(kept, epithelium.downsample)
 
-    def all_squamous(self) -> "KindMap":
+    def all_squamous(self) -> KindMap:
         return KindMap(Raster(self.raster.size), self.downsample)
 
     def _on(self, raster: Raster, key: ChunkKey, downsample: float) -> Bytes2D:

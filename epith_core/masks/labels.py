@@ -26,7 +26,7 @@ class Label(StrEnum):
         return LABEL_BY_CODE.index(self)
 
     @property
-    def kind(self) -> "Label | None":
+    def kind(self) -> Label | None:
         """Squamous or Glandular. A carcinoma may be either."""
         if self == Label.CARCINOMA:
             return None

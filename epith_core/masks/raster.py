@@ -31,7 +31,7 @@ class Raster:
         raster.write(raster.size.box, pixels.astype(np.uint8, copy=False))
         return raster
 
-    def copy(self) -> "Raster":
+    def copy(self) -> Raster:
         return Raster(self.size, self.fill, dict(self.chunks))
 
     def keys_in(self, box: Box) -> Iterator[ChunkKey]:

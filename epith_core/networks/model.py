@@ -28,7 +28,7 @@ class Model:
     file_name: str
 
     @cached_property
-    def network(self) -> "Network":
+    def network(self) -> Network:
         """On the processor, in float32, ready to evaluate. This loads torch, and refuses weights that do not fit."""
         from epith_core.networks.model_file import network_of
 

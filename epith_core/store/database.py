@@ -114,7 +114,7 @@ class Database:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
                 session.execute(text(on_sqlite if self.is_sqlite else on_postgresql))
                 yield session
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError, ProgrammingError:
             raise
         except DatabaseError as error:
             raise _unusable(error.orig) from error

@@ -48,7 +48,7 @@ class Checkpoint:
                 for key in file.keys():  # noqa: SIM118
                     group, name = key.split("/")
                     groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             return Standing()
         self.networks.load_state_dict(groups.pop("networks"))
         state = {int(index): each for index, each in groups.items()}

@@ -106,7 +106,7 @@ class Workspace:
                     migrations.upgrade(workspace.database)
                 yield workspace
 
-    def blinded(self, blinding: Blinding | None) -> "Workspace":
+    def blinded(self, blinding: Blinding | None) -> Workspace:
         """The same workspace with only what this blinding leaves to see, in place of any that it has now."""
         whole = self.unblinded
         if blinding is None:

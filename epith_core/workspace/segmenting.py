@@ -96,7 +96,7 @@ def require_kinds(card: ModelCard) -> None:
 
 def outline_source(
     source: ImageSource,
-    model: "Model",
+    model: Model,
     grid: MaskGrid,
     microns_per_pixel: float,
     progress: Progress = unreported,

@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from pylibCZIrw import czi
 
 from epith_core.errors import InputError
 from epith_core.images.reader import open_image, several_scenes
@@ -40,15 +39,14 @@ def test_labels_reduced_copies_and_focal_planes_are_not_scenes(tmp_path):
 
 
 def test_a_cameras_czi_opens_with_its_scenes_and_scale(tmp_path):
-    with czi.create_czi(str(tmp_path / "a.czi")) as file:
-        for scene, picture in enumerate([SMALL, LARGE]):
-            file.write(np.ascontiguousarray(picture[..., ::-1]), (-7, 3), {"T": 0, "Z": 0, "C": 0}, scene=scene)
-        file.write_metadata(scale_x=0.5e-6, scale_y=0.5e-6)
-    assert np.array_equal(pixels_of(tmp_path / "a.czi", 1), SMALL)
-    assert np.array_equal(pixels_of(tmp_path / "a.czi"), LARGE)
-    with open_image(tmp_path / "a.czi") as image:
-        assert (image.microns_per_pixel, len(several_scenes(tmp_path / "a.czi"))) == (0.5, 2)
-    (tmp_path / "cut.czi").write_bytes((tmp_path / "a.czi").read_bytes()[:5000])
+    """Zeiss's own library wrote the file: two scenes of colour ramps, each with a second, darker focal plane."""
+    path = Path(__file__).with_name("camera.czi")
+    for scene, (width, height) in {1: (20, 10), None: (30, 24)}.items():
+        rows, columns = np.indices((height, width))
+        assert np.array_equal(pixels_of(path, scene), np.dstack([4 * columns, 4 * rows, np.full_like(rows, width)]))
+    with open_image(path) as image:
+        assert (image.microns_per_pixel, len(several_scenes(path))) == (0.5, 2)
+    (tmp_path / "cut.czi").write_bytes(path.read_bytes()[:5000])
     with pytest.raises(InputError, match=r"cut\.czi is damaged"):
         pixels_of(tmp_path / "cut.czi")
 

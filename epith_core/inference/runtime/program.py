@@ -18,7 +18,7 @@ class Levels(NamedTuple):
     zero: int
 
     @classmethod
-    def spanning(cls, least: float, most: float) -> "Levels":
+    def spanning(cls, least: float, most: float) -> Levels:
         step = (max(most, 1e-6) - min(least, 0)) / 255
         return cls(step, round(-min(least, 0) / step))
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from safetensors.numpy import load
@@ -28,8 +28,6 @@ SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 PIXEL_LEVELS = {"centred": Levels(1 / SPREAD, int(CENTRE)), "unit": Levels(1 / 255, 0)}
 """The normalisations that the bytes of a picture can stand for as they are."""
 
-Kept = TypeVar("Kept")
-
 
 def program_for(model: Model, folder: Path | None = None) -> Program | None:
     """None for a model whose input or patches need torch. What has to be made is kept in `folder`, or the cache."""
@@ -43,7 +41,7 @@ def program_for(model: Model, folder: Path | None = None) -> Program | None:
 def scale_finder_session(folder: Path | None = None) -> Any:
     """On one thread: its crops are too small to share out."""
 
-    def network() -> "Network":
+    def network() -> Network:
         from epith_core.networks.scale_finder import ScaleFinder
 
         return ScaleFinder().eval()
@@ -68,7 +66,7 @@ def _program(
     content_hash: str,
     weights: Weights,
     pixels: Levels,
-    network: Callable[[], "Network"],
+    network: Callable[[], Network],
     folder: Path | None,
 ) -> Program:
     def build() -> Program:
@@ -82,7 +80,7 @@ def _program(
     return _kept(f"{shape}-{content_hash[:24]}.program", Program, build, folder)
 
 
-def _kept(name: str, kind: type[Kept], make: Callable[[], Kept], folder: Path | None) -> Kept:
+def _kept[Kept](name: str, kind: type[Kept], make: Callable[[], Kept], folder: Path | None) -> Kept:
     name = f"{PIPELINE_VERSION}-{name}"
     path = SHIPPED_FOLDER / name
     if not path.exists():

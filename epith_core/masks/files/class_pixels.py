@@ -118,7 +118,7 @@ class ClassPixels:
                 # NumPy's booleans are saved as "zero is white" too, but nobody means them to be looked at.
                 self.is_shown_inverted = page.photometric == kinds.MINISWHITE and page.bitspersample > 1
                 orientation = Orientation(int(page.tags.valueof("Orientation", 1)))
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # Given damaged bytes, the decoders raise nearly every built-in kind.
             raise self._unreadable() from error

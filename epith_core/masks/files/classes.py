@@ -65,7 +65,7 @@ class ClassRoles:
     def label_of(self, name: str) -> Label | None:
         return self.labels.get(name.casefold(), parse_label(name)) if self.of(name) == Role.EPITHELIUM else None
 
-    def completed(self, files: Iterable[Collection[str]]) -> "ClassRoles":
+    def completed(self, files: Iterable[Collection[str]]) -> ClassRoles:
         """These roles, and those that the classes of each file make plain. Any other class stays `undecided`.
 
         The whole batch decides: a file that holds only class 2 is not plain if its neighbour holds 1 and 2.
@@ -109,7 +109,7 @@ class ClassRoles:
             return Role.EPITHELIUM
         return self.given.get(name) or _USUAL_ROLES.get(name) or (Role.EPITHELIUM if parse_label(name) else None)
 
-    def _with(self, roles: Mapping[str, Role]) -> "ClassRoles":
+    def _with(self, roles: Mapping[str, Role]) -> ClassRoles:
         return ClassRoles({**self.given, **roles}, self.labels)
 
 

@@ -40,7 +40,7 @@ def open_mask(path: Path) -> MaskFile:
     return first
 
 
-def open_outlines(path: Path) -> list["Drawing"]:
+def open_outlines(path: Path) -> list[Drawing]:
     """A drawing for each image that the file covers."""
     with _reading(path):
         if path.suffix.lower() in (".roi", ".zip"):

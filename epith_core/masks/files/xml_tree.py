@@ -28,14 +28,14 @@ class Node:
 
     tag: str
     attributes: dict[str, str]
-    children: list["Node"] = field(default_factory=list)
-    coordinates: "array[float]" = field(default_factory=lambda: array("d"))
-    orders: "array[int]" = field(default_factory=lambda: array("q"))
+    children: list[Node] = field(default_factory=list)
+    coordinates: array[float] = field(default_factory=lambda: array("d"))
+    orders: array[int] = field(default_factory=lambda: array("q"))
 
     def get(self, name: str, default: str = "") -> str:
         return self.attributes.get(name, default).strip()
 
-    def all(self, tag: str) -> list["Node"]:
+    def all(self, tag: str) -> list[Node]:
         return [child for child in self.children if child.tag == tag]
 
     @property

@@ -49,7 +49,7 @@ class _Frame:
     to_image: NDArray[np.float64]
 
     @classmethod
-    def of(cls, view: View, image: Size) -> "_Frame":
+    def of(cls, view: View, image: Size) -> _Frame:
         cosine, sine = math.cos(math.radians(view.angle)), math.sin(math.radians(view.angle))
         turn, centre = np.array([[cosine, -sine], [sine, cosine]]), np.array([view.x, view.y])
         corners, reach = (_corners(image) - centre) @ turn.T, np.array([view.width, view.height]) / 2

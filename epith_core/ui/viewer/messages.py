@@ -1,7 +1,7 @@
 """Reading the viewer's requests, and answering them in JSON."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from starlette.requests import Request
@@ -14,10 +14,8 @@ from epith_core.workspace.review.scene import Shown
 MAX_BODY_BYTES = 4_000_000
 UNCACHED = {"Cache-Control": "no-store"}
 
-Message = TypeVar("Message")
 
-
-def decode(text: str | bytes, kind: type[Message] | Any) -> Message:
+def decode[Message](text: str | bytes, kind: type[Message] | Any) -> Message:
     try:
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:

@@ -45,7 +45,7 @@ class Window:
     filled: bool = False
 
     @classmethod
-    def on(cls, scene: Scene, level: int, box: Box, *, filled: bool = False) -> "Window":
+    def on(cls, scene: Scene, level: int, box: Box, *, filled: bool = False) -> Window:
         microns = 2.0**level * scene.image.mask_downsample * scene.image.working_microns_per_pixel
         return cls(level, box, 1 if microns >= OVERVIEW_MICRONS and level > 0 else LINE_PX, filled)
 

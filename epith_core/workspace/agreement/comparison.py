@@ -68,7 +68,7 @@ class Comparison:
         masks = spread(readings.raster_id, NO_MASK, np.int64)
         predicted = images.predicted_id.to_numpy(np.int64, na_value=NO_MASK) * (np.count_nonzero(masks, axis=1) > 1)
         is_trained = images.id.isin(trained_image_ids(workspace, model)).to_numpy()
-        keys = map(case_key, images.case.to_numpy(object, na_value=None), images.content_hash)
+        keys = map(case_key, images.case.to_numpy(object, na_value=None), images.content_hash, strict=True)
         return cls(
             *(readers, model.name, images, pd.factorize(pd.Series(keys), sort=True)[0]),
             grades=spread(readings.grade, "", np.str_),

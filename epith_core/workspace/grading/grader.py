@@ -42,7 +42,7 @@ def strip_grader_case_names(workspace: Workspace) -> None:
     """A grader too damaged to be read is removed, as it may hold names."""
     try:
         _mark_cases(workspace)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         _path(workspace).unlink()
 
 

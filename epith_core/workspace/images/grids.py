@@ -12,12 +12,12 @@ if TYPE_CHECKING:  # Commands that store nothing start sooner without SQLAlchemy
     from epith_core.store.tables import Image
 
 
-def mask_grid(image: "Image") -> MaskGrid:
+def mask_grid(image: Image) -> MaskGrid:
     origin = image.origin_x, image.origin_y
     return MaskGrid(image.size, image.mask_downsample, origin, Orientation(image.orientation or 1))
 
 
-def scale_and_grid(source: "ImageSource", typed: Scale | None = None) -> tuple[Scale, MaskGrid]:
+def scale_and_grid(source: ImageSource, typed: Scale | None = None) -> tuple[Scale, MaskGrid]:
     """The scale and mask grid that a file gets on import. A slide's grid needs a scale, so one may be estimated."""
     scale = stated_scale(source, typed)
     if is_slide(source.size) and not scale.is_stated:

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from epith_core.images.source import ImageSource
 
 # Other caches hold sources too, so one can outlive its place in `shared_source`.
-_open: "WeakKeyDictionary[ImageSource, tuple[Path, int]]" = WeakKeyDictionary()
+_open: WeakKeyDictionary[ImageSource, tuple[Path, int]] = WeakKeyDictionary()
 
 
 @lru_cache(maxsize=4)
-def shared_source(home: Path, image_id: int, _stamp: int, path: Path, name: str, scene: int | None) -> "ImageSource":
+def shared_source(home: Path, image_id: int, _stamp: int, path: Path, name: str, scene: int | None) -> ImageSource:
     """The stamp changes when a damaged file is replaced."""
     from epith_core.images.reader import open_image
 

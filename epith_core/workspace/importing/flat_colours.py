@@ -69,5 +69,5 @@ def _begins_flat(path: Path) -> bool:
 def _as_mask(path: Path) -> ClassPicture | None:
     try:
         return ClassPicture(path)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         return None

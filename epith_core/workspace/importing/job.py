@@ -28,7 +28,7 @@ class Agreement:
     seen_lines: list[str]
 
     @classmethod
-    def to(cls, plan: Plan, replacing: Collection[str] = ()) -> "Agreement":
+    def to(cls, plan: Plan, replacing: Collection[str] = ()) -> Agreement:
         conflicts = [change.key for change in plan.changes(Verdict.CONFLICT)]
         return cls(
             [change.key for change in plan.changes(Verdict.ADDED)] + [key for key in conflicts if key in replacing],

@@ -27,7 +27,7 @@ class Pairing:
     """The images that have a score of only one."""
 
     @classmethod
-    def of(cls, scored: pd.DataFrame, first_model: str, second_model: str, metric: str) -> "Pairing":
+    def of(cls, scored: pd.DataFrame, first_model: str, second_model: str, metric: str) -> Pairing:
         """`scored` is the metrics table's rows that have a score, with their `evidence`."""
         own = [scored[scored.model == model].set_index("image_id") for model in (first_model, second_model)]
         first, second = on_shared_images(*own)

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 from epith_core.atomic import replacing
 from epith_core.errors import EpithError, InputError
@@ -28,8 +27,6 @@ from epith_core.workspace.segmenting import Segmented, SegmentOptions, SegmentTa
 
 RECEIPTS_FOLDER = ".epith-finished"
 EARLIER_RUN = "finished earlier"
-
-Result = TypeVar("Result")
 
 
 def predict_on_cluster(
@@ -69,7 +66,7 @@ def segment_on_cluster(
     return done, failures
 
 
-def _spread(
+def _spread[Result](
     scheduler: str, tasks: Sequence[tuple[str, Callable[[], Result]]], report: Report, failures: list[str]
 ) -> Iterator[Result]:
     """Results as they come. Dask gives a dead worker's tasks to the others."""
@@ -105,7 +102,7 @@ def _release() -> str:
     return f"{version('epith')} (pipeline {PIPELINE_VERSION})"
 
 
-def _run(release: str, task: Callable[[], Result]) -> Result:
+def _run[Result](release: str, task: Callable[[], Result]) -> Result:
     if _release() != release:
         raise EpithError(f"A worker has Epith {_release()}, but this computer has {release}. Install the same.")
     return task()

@@ -6,7 +6,7 @@ Whatever stores a version or a grade calls `settle`. Nothing else writes a `Read
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from sqlalchemy import Row, Select, bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -30,11 +30,7 @@ class Said(Protocol):
     def reviewer(self) -> str: ...
 
 
-Statement = TypeVar("Statement", bound=Said)
-Entry = TypeVar("Entry", GradeEntry, AnyRow)
-
-
-def deciding(statements: Iterable[Statement]) -> list[Statement]:
+def deciding[Statement: Said](statements: Iterable[Statement]) -> list[Statement]:
     """Of these, oldest first, the ones that have a say. There is a verdict if they agree.
 
     What is said together, or as a consensus, replaces all before it. What is said independently stands beside the
@@ -55,12 +51,12 @@ def owner_of(said: Said) -> str | None:
     return None if said.scope == Scope.CONSENSUS else said.reviewer
 
 
-def current_entries(history: Iterable[Entry]) -> dict[str | None, Entry]:
+def current_entries[Entry: (GradeEntry, AnyRow)](history: Iterable[Entry]) -> dict[str | None, Entry]:
     """Each owner's latest line, which holds her grade and her note."""
     return {owner_of(entry): entry for entry in history}
 
 
-def deciding_grades(history: Sequence[Entry]) -> list[Entry]:
+def deciding_grades[Entry: (GradeEntry, AnyRow)](history: Sequence[Entry]) -> list[Entry]:
     """The lines that gave the grades which have a say."""
     now = current_entries(history)
     given = current_entries(entry for entry in history if entry.gives_grade)

@@ -39,7 +39,7 @@ class Command(Struct, tag_field="kind", frozen=True, forbid_unknown_fields=True)
 class OutlineCommand(Command, frozen=True):
     """It holds only for the revision of the outline that was on screen."""
 
-    def question_if_changed(self, cause: str) -> "Question":
+    def question_if_changed(self, cause: str) -> Question:
         text = f"{cause} Look at the outline as it is now, with your changes over it."
         return Question("outline", text, [Answer("Apply my changes to it")])
 

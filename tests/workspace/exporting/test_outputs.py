@@ -84,7 +84,7 @@ def test_an_interrupted_export_leaves_no_mask_without_its_ignore_file_and_can_be
         raise Cancelled
 
     def write(*contents):
-        files = list(map(OutputFile, ["ignore/a_mask.png", "a_mask.png"], contents))
+        files = list(map(OutputFile, ["ignore/a_mask.png", "a_mask.png"], contents, strict=True))
         OutputFolder(tmp_path).write(files, Holds.TRUTH, Subject(stem="a"))
 
     write([b"old"], [b"old"])
