@@ -80,7 +80,7 @@ class Grader:
         return max(reversed(self.grades), key=totals.__getitem__)
 
     def _scores(self, features: Matrix) -> Matrix:
-        return _standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts
+        return np.asarray(_standardised(features, self.means, self.deviations) @ self.coefficients.T + self.intercepts)
 
 
 def features_of(segments: Sequence[Segment], microns_per_pixel: float) -> Matrix:

@@ -45,7 +45,7 @@ class PieceShape:
         holes = [contour for number, contour in enumerate(contours) if tree[0, number, 3] >= 0]
         cv2.drawContours(cells, [c for n, c in enumerate(contours) if tree[0, n, 3] < 0], -1, INSIDE, cv2.FILLED)
         longest = max((math.hypot(*cv2.boundingRect(hole)[2:]) for hole in holes), default=0.0)
-        shares = np.array([cv2.contourArea(hole) for hole in holes]) / max(1, np.count_nonzero(cells == INSIDE))
+        shares = np.array([cv2.contourArea(hole) for hole in holes]) / max(1, int(np.count_nonzero(cells == INSIDE)))
         return cls(cells, box, downsample, _deepest(pixels, box, downsample), shares, longest / math.hypot(*box.size))
 
     def part(self, chosen: Bytes2D, box: Box) -> PieceShape:

@@ -38,7 +38,7 @@ class Stains:
             return cls(USUAL_GLASS)
         pixels = overview[is_smooth]
         brightness = pixels.mean(axis=1, dtype=np.float32)
-        brightest = pixels[brightness >= np.percentile(brightness, 97) - GLASS_RANGE].mean(axis=0)
+        brightest = pixels[brightness >= np.percentile(brightness, 97) - GLASS_RANGE].mean(axis=0, dtype=np.float64)
         is_glass = brightest[1] >= DARKEST_GLASS and _pinkness(brightest) <= PINKEST_GLASS
         return cls(tuple(brightest.tolist()) if is_glass else USUAL_GLASS)
 
@@ -48,7 +48,11 @@ class Stains:
         table = np.log10(np.maximum(self.glass, 1) / levels).clip(0).astype(np.float32)
         density = cv2.LUT(pixels, table)
         haematoxylin, eosin = cv2.split(np.maximum(cv2.transform(density, hed_from_rgb.T[:2]), 0))
-        return np.asarray(haematoxylin, np.float32), np.asarray(eosin, np.float32), np.float32(1) * density[..., 1]
+        return (
+            np.asarray(haematoxylin, np.float32),
+            np.asarray(eosin, np.float32),
+            np.array(density[..., 1], np.float32),
+        )
 
     def tissue(self, pixels: Pixels) -> Map:
         """From 0 for glass to 1 for tissue, which is pink or else rough. Shadows are grey and smooth."""
@@ -64,4 +68,4 @@ def _contrast(pixels: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def _pinkness(rgb: NDArray[np.floating]) -> NDArray[np.floating]:
-    return (rgb[..., 0] + rgb[..., 2]) / 2 - rgb[..., 1]
+    return np.asarray((rgb[..., 0] + rgb[..., 2]) / 2 - rgb[..., 1])

@@ -173,7 +173,7 @@ class _Planes:
     def encoding(self) -> Encoding:
         page = self.page
         if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-            return Encoding(palette=Encoding(max(WHITE, page.colormap.max())).to_rgb(page.colormap.T[None])[0])
+            return Encoding(palette=Encoding(max(WHITE, int(page.colormap.max()))).to_rgb(page.colormap.T[None])[0])
         inks = page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.MINISWHITE)
         encoding = Encoding(2**page.bitspersample - 1, inks, has_alpha=any(page.extrasamples))
         if page.bitspersample <= 8 or inks:

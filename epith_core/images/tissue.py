@@ -94,7 +94,8 @@ def _signs(pixels: Pixels) -> NDArray[np.bool_]:
 
 
 def _near_paint(*channels: cv2.typing.MatLike) -> NDArray[np.bool_]:
-    off, on = np.less_equal(channels, PAINT_TOLERANCE), np.greater_equal(channels, WHITE - PAINT_TOLERANCE)
+    values = np.stack(channels)
+    off, on = values <= PAINT_TOLERANCE, values >= WHITE - PAINT_TOLERANCE
     is_pure = (off | on).all(axis=0) & off.any(axis=0) & on.any(axis=0)
     return cv2.dilate(np.asarray(is_pure, np.uint8), _square(PAINT_EDGE_CELLS)) > 0
 

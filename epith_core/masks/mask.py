@@ -46,7 +46,7 @@ def is_epithelium(pixels: Bytes2D) -> NDArray[np.bool_]:
 
 
 def is_known(pixels: Bytes2D) -> NDArray[np.bool_]:
-    return (pixels & UNKNOWN) == 0  # type: ignore[no-any-return]
+    return (pixels & UNKNOWN) == 0
 
 
 def label_bits(label: Label | None) -> int:

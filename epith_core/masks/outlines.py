@@ -119,8 +119,8 @@ def _corners(mask: Raster) -> tuple[Indices, Indices, Indices]:
         sideways, upright = pixels[:, 1:] != pixels[:, :-1], pixels[1:] != pixels[:-1]
         turns = (sideways[1:] | sideways[:-1]) & (upright[:, 1:] | upright[:, :-1])
         y, x = np.divmod(np.flatnonzero(turns), turns.shape[1])
-        codes = pixels[y, x] | pixels[y, x + 1] << 1 | pixels[y + 1, x] << 2 | pixels[y + 1, x + 1] << 3
-        found.append(np.stack([x + left, y + top, codes]))
+        code = pixels[y, x] | pixels[y, x + 1] << 1 | pixels[y + 1, x] << 2 | pixels[y + 1, x + 1] << 3
+        found.append(np.stack([x + left, y + top, code]))
     x, y, codes = np.concatenate(found, axis=1)
     return x, y, codes
 

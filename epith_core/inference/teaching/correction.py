@@ -186,7 +186,7 @@ class Correction:
             held_back = changed if self._near_only else changed & (flags ^ predicted)
             if held_back.any():
                 changed ^= held_back & (enlarged((nearness > 0).view(np.uint8), tile.cells, self._cell_px, part) == 0)
-            values = cv2.LUT(changed + (changed & wanted) | marks << 2, _OPERATIONS)
+            values = np.asarray(cv2.LUT(changed + (changed & wanted) | marks << 2, _OPERATIONS), np.uint8)
             self.patch.write(part, values * (flags & UNTOUCHABLE == 0))
 
     def _nearness(self, cells: Box) -> NDArray[np.float32]:

@@ -51,7 +51,7 @@ def name_values(levels: Levels, found: Histogram, is_lossy: bool) -> list[str] |
     if top < _BRIGHT and not is_fraction:
         return [_name(level) for level in levels]
     if is_fraction or top > 65535 * (1 - _NOISE):
-        levels, top = np.round(levels * 255 / top), 255
+        levels, top = np.round(levels * 255 / top), np.float64(255)
     is_noisy = is_lossy or (len(levels) > _FEW_VALUES and found.is_solid.mean() < 0.75)
     if is_noisy:
         anchors = _noisy_anchors(levels, found, top * _NOISE)
@@ -65,7 +65,7 @@ def name_values(levels: Levels, found: Histogram, is_lossy: bool) -> list[str] |
     anchors = anchors[np.argsort(-anchors.sum(axis=1))]  # A shade half way goes to the brighter.
     if is_noisy and _is_photograph(levels, found, anchors, top * _NOISE):
         return None
-    names = [_name(anchor, top * _NOISE, snap_black=is_noisy) for anchor in anchors]
+    names = [_name(anchor, top * _NOISE, snap_black=bool(is_noisy)) for anchor in anchors]
     return [names[nearest] for nearest in np.square(levels[:, None] - anchors).sum(axis=2).argmin(axis=1)]
 
 

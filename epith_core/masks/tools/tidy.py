@@ -34,7 +34,7 @@ def remove_specks(mask: Raster, within: shapely.Polygon, max_area_px: float) -> 
 
 def _where_small(found: Components, within: shapely.Polygon, max_area_px: float, value: int) -> Raster:
     def unless_painted(selected: NDArray[np.uint8], flags: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        return selected * (flags & PAINTED == 0) * np.uint8(value)  # type: ignore[no-any-return]
+        return selected * (flags & PAINTED == 0) * np.uint8(value)
 
     inside = shapely.covers(within, shapely.box(*found.bounds.T))
     return combine(unless_painted, found.select(inside & (found.areas_px <= max_area_px)), found.mask)
