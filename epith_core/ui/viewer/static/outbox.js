@@ -113,7 +113,7 @@ export class Outbox {
   async #deliver(entry) {
     const body = JSON.stringify(entry.envelope);
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body };
-    for (let crashes = 0; ; ) {
+    for (let crashes = 0; ;) {
       try {
         const signal = AbortSignal.timeout(90_000);
         const response = await fetch(this.#owner.addressOf(entry), { ...request, redirect: "error", signal });
