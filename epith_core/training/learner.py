@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +14,6 @@ from epith_core.training.crops import Batch
 from epith_core.training.losses import Targets, loss_of, targets_of
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
 from epith_core.training.recipes import Augmentation, Recipe
-from epith_core.training.replay import quickened
 
 LAYOUT_BOUND = (nn.Conv2d, nn.BatchNorm2d, nn.MaxPool2d)
 
@@ -38,7 +36,6 @@ class Learner:
             [each for each in one.state_dict().values() if each.is_floating_point()]
             for one in (self.live, self.average)
         )
-        self._learn = quickened(partial(_learn, self.live, self.optimiser, recipe, device), device)
 
     @property
     def networks(self) -> nn.Module:
@@ -47,44 +44,29 @@ class Learner:
     def step(self, batch: Batch, index: int, share_done: float) -> Tensor:
         """Returns the loss, still on the device: reading it would make a GPU wait."""
         set_learning_rate(self.optimiser, self._recipe, index, share_done)
-        loss = self._learn(*self._prepared(batch, self._recipe.augmentation))
+        self.optimiser.zero_grad()
+        loss = loss_of(*self._forward(self.live, batch, self._recipe.augmentation), self._recipe.loss)
+        loss.backward()
+        if self._recipe.schedule == "warm-decay":
+            nn.utils.clip_grad_norm_(self.live.parameters(), 1.0)
+        self.optimiser.step()
         torch._foreach_lerp_(self._average_values, self._live_values, 1 / (1 + self._recipe.averaged_share * index / 2))
-        return loss
+        return loss.detach()
 
     @torch.no_grad()
     def validate(self, batches: Sequence[Batch]) -> tuple[float, float | None]:
         """The averaged weights' loss and Jaccard."""
-        prepared = (self._prepared(batch, Augmentation()) for batch in batches)
-        results = [_forward(self.average, self._recipe, self._device, *each) for each in prepared]
+        results = [self._forward(self.average, batch, Augmentation()) for batch in batches]
         logits = torch.cat([logits for logits, _ in results])
         targets = Targets(*map(torch.cat, zip(*(targets for _, targets in results), strict=True)))
         marked, true = logits[:, 0] > 0, targets.share[:, 0] > 0.5
         both, either = (float((cells * targets.weight[:, 0]).sum()) for cells in (marked & true, marked | true))
         return float(loss_of(logits, targets, self._recipe.loss)), both / either if either else None
 
-    def _prepared(self, batch: Batch, changes: Augmentation) -> tuple[Tensor, Tensor]:
-        """The network's input, and the labels."""
+    def _forward(self, network: Network, batch: Batch, changes: Augmentation) -> tuple[Tensor, Targets]:
         pixels, labels, brightest = (self._device.sent(each) for each in (batch.pixels, batch.labels, batch.brightest))
         pixels, labels = vary(pixels, labels, changes)
         inputs = network_input(pixels.permute(0, 3, 1, 2), self._card, brightest.view(-1, 1, 1, 1))
-        return inputs.contiguous(memory_format=self._device.training_layout), labels
-
-
-def _forward(
-    network: Network, recipe: Recipe, device: Device, inputs: Tensor, labels: Tensor
-) -> tuple[Tensor, Targets]:
-    with device.autocast():
-        logits = network.training_logits(inputs)
-    return logits.float(), targets_of(labels, logits.shape[2], recipe)
-
-
-def _learn(
-    network: Network, optimiser: torch.optim.Optimizer, recipe: Recipe, device: Device, inputs: Tensor, labels: Tensor
-) -> Tensor:
-    optimiser.zero_grad()
-    loss = loss_of(*_forward(network, recipe, device, inputs, labels), recipe.loss)
-    loss.backward()
-    if recipe.schedule == "warm-decay":
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-    optimiser.step()
-    return loss.detach()
+        with self._device.autocast():
+            logits = network.training_logits(inputs.contiguous(memory_format=self._device.training_layout))
+        return logits.float(), targets_of(labels, logits.shape[2], self._recipe)

@@ -33,7 +33,7 @@ class Muon(torch.optim.AdamW):
                     # Scaled to the size of AdamW's updates, so that one learning rate serves both.
                     rate = 0.2 * max(update.shape) ** 0.5 * group["lr"]
                     weights.mul_(1 - group["lr"] * group["weight_decay"])
-                    weights.movedim(1, -1).sub_(update.mul_(rate).reshape(rows.shape))
+                    weights.movedim(1, -1).sub_(update.reshape(rows.shape), alpha=rate)
                     weights.grad = None
         super().step()
 
@@ -62,8 +62,6 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer
             grouped.setdefault((factor, weights.dim() > 1), []).append(weights)
     groups = [
         {"params": weights, "factor": factor, "weight_decay": recipe.weight_decay * is_matrix}
-        # A replayed step sees a new rate only if it is a tensor.
-        | ({"lr": weights[0].new_zeros(()), "capturable": True} if weights[0].is_cuda else {})
         for (factor, is_matrix), weights in grouped.items()
     ]
     if recipe.optimiser == "adadelta":
@@ -80,5 +78,4 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, recipe: Recipe, step: in
         case _:
             scale = 1.0
     for group in optimiser.param_groups:
-        rate = recipe.learning_rate * scale * group["factor"]
-        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+        group["lr"] = recipe.learning_rate * scale * group["factor"]

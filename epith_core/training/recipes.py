@@ -148,7 +148,6 @@ def _paper_epithnet(architecture: str, patch_px: int) -> Recipe:
         optimiser="adadelta",
         schedule="constant",
         dropout=0.2,
-        averaged_share=0.1,
         normalisation="brightest",
         evaluation="patches",
         training_stride=16,

@@ -24,7 +24,6 @@ from epith_core.training.crops import cutting_threads, degrade
 from epith_core.training.optimisers import build_optimiser, set_learning_rate
 from epith_core.training.recipes import RECIPES
 from epith_core.training.regions import OTHER
-from epith_core.training.replay import quickened
 from epith_core.training.samples import Sample
 
 FINEST, COARSEST = 0.16, 8.0
@@ -58,13 +57,12 @@ def train_scale_finder(samples: Sequence[Sample], steps: int, report: Callable[[
     device, card, errors = best_device(), RECIPE.card(""), []
     network = ScaleFinder().to(device.torch_device, memory_format=device.training_layout)  # type: ignore[call-overload]
     optimiser = build_optimiser(network, RECIPE)
-    learn = quickened(partial(_learn, network, optimiser), device)
     for step, batch in enumerate(_batches(samples, steps)):
         pixels, octaves = map(device.sent, batch)
         varied, _ = vary(pixels, pixels[..., 0], RECIPE.augmentation)
         inputs = network_input(varied.permute(0, 3, 1, 2), card).contiguous(memory_format=device.training_layout)
         set_learning_rate(optimiser, RECIPE, step, step / steps)
-        errors.append(learn(inputs, octaves))
+        errors.append(_learn(network, optimiser, inputs, octaves))
         if (step + 1) % math.ceil(steps / 16) == 0:
             report(step + 1, float(torch.stack(errors).mean()))
             errors = []
