@@ -104,8 +104,8 @@ def time_review(watch: Stopwatch, ids: list[int]) -> None:
     for image_id in ids[1:]:
         wait_for(page, "[data-details=current]", IDLE)
         with watch.timing("Measure tab", "[class*=st-key-measure-click]", IDLE):
-            watch.click("[role=tab]", "Measure")
-        watch.click("[role=tab]", "Outline")
+            watch.click(".st-key-review_tab button", "Measure")
+        watch.click(".st-key-review_tab button", "Outline")
         wait_for(page, "[class*=st-key-threshold]", IDLE)
         page.mouse.click(500, 400)
         page.keyboard.press("b")

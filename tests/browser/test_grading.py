@@ -20,7 +20,7 @@ def test_a_reviewer_sees_the_suggestion_rules_on_a_strip_and_labels_it(review, p
     (piece,) = ruled_pieces(lab, outlined(lab, image))
 
     review.open(image.id)
-    page.get_by_role("tab", name="Measure").click()
+    page.get_by_role("radio", name="Measure").click()
     expect(page.get_by_text("Suggested: CIN3")).to_contain_text("10 CIN3")
     expect(page.get_by_text("110 µm thick")).to_contain_text("in 10 segments")
     review.idle()

@@ -169,9 +169,10 @@ def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hi
     page.get_by_text("Hide the prediction").click()
     expect(review.button("Prediction")).to_be_hidden()
     page.get_by_role("link", name="Images").click()
-    expect(review.viewer).to_be_hidden()
+    without_prediction = page.locator("img[src*='outlines=hidden']").first
+    expect(without_prediction).to_be_visible()
     page.reload()
-    expect(page.locator("img[src*='outlines=hidden']").first).to_be_visible()
+    expect(without_prediction).to_be_visible()
     review.open(blind.image.id).press("b")
     review.stroke((160, 180))
     expect(page.get_by_text("Draft", exact=True)).to_be_visible()
@@ -204,8 +205,8 @@ def test_work_under_other_names_is_offered_and_never_overwritten_unasked(review,
     expect(page.get_by_text("Approved", exact=True)).to_be_visible()
     assert np.array_equal(drawn(scene), theirs & ~boxes(UNSURE))
 
-    page.get_by_role("tab", name="History").click()
-    expect(page.get_by_role("tabpanel").get_by_text("b 2 **as typed**")).to_be_visible()
+    page.get_by_role("radio", name="History").click()
+    expect(page.locator(".st-key-review-history").get_by_text("b 2 **as typed**")).to_be_visible()
     review.button("Restore").last.click()
     expect(page.get_by_text("Draft", exact=True)).to_be_visible()
     assert np.array_equal(drawn(scene), theirs)
@@ -322,7 +323,8 @@ def test_on_a_view_turned_surface_up_every_tool_lands_on_the_right_pixels(review
 
     review.press("v", "ArrowUp")
     review.until(lambda: review.view()["x"] > 9080)
-    assert review.view()["x"] - 9000 == pytest.approx(7000 - review.view()["y"], abs=0.1)
+    moving = review.view()
+    assert moving["x"] - 9000 == pytest.approx(7000 - moving["y"], abs=0.1)
     review.ready()
     marked = np.count_nonzero(scene.desk.working_mask().read(box.grow(200)) & UNREVIEWED == 0)
     assert marked == pytest.approx(np.prod(review.viewer.evaluate("root => root.viewer.stage.size")) / 4, rel=0.01)

@@ -15,6 +15,7 @@ from epith_core.ui.review.outline import chosen_preset, chosen_thresholds, outli
 from epith_core.ui.viewer.component import Report, Settings, details_drawn, last_report, viewer, viewer_panel
 from epith_core.ui.viewer.marks import Mark
 from epith_core.ui.widgets.filters import current_filter, order_box
+from epith_core.ui.widgets.tabs import chosen_tab
 from epith_core.ui.widgets.text import show_error
 from epith_core.workspace.images.library import list_images
 from epith_core.workspace.models import current_model
@@ -79,16 +80,15 @@ def _details(scene: Scene | None, report: Report | None) -> None:
             if scene:
                 other_drafts(scene)
                 _reviewed_share(scene)
-        outline, measure, history = st.tabs(["Outline", "Measure", "History"], key="review_tab", on_change="rerun")
-        with outline:
-            outline_tab(scene, report.model if report else None)
-        if scene and history.open:
-            with history:
+        tab = chosen_tab("Outline", "Measure", "History", key="review_tab")
+        with st.container(key=f"review-{tab.lower()}"):
+            if tab == "Outline":
+                outline_tab(scene, report.model if report else None)
+            elif tab == "History" and scene:
                 history_tab(scene)
-        if scene and report and measure.open:
-            from epith_core.ui.grading.panel import measure_panel  # It loads plotly.
+            elif scene and report:
+                from epith_core.ui.grading.panel import measure_panel  # It loads plotly.
 
-            with measure:
                 try:
                     marks, suggestion = measure_panel(scene.image, report.selected)
                 except EpithError as error:
