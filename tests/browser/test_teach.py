@@ -54,8 +54,9 @@ def test_teach_accept_and_undo(page, server, served_workspace):
 
 
 def test_approving_takes_the_lesson_on_screen_and_the_batchs_lesson_acts_once(page, server, served_workspace):
-    served_workspace.save_setting(REVIEWER_SETTING, "reviewer-a")
-    taught, carried = picture_scene(served_workspace), picture_scene(served_workspace)
+    # Another reviewer, as the lesson that the test above undoes would pull the other way.
+    served_workspace.save_setting(REVIEWER_SETTING, "reviewer-b")
+    taught, carried = (picture_scene(served_workspace, "reviewer-b") for _ in range(2))
     review = ReviewPage(page, server).open(taught.image.id)
     review.press("t")
     review.button("Other").click()
@@ -65,7 +66,7 @@ def test_approving_takes_the_lesson_on_screen_and_the_batchs_lesson_acts_once(pa
     review.ready().button("Approve and next").click()
     expect(page.get_by_text("That was the last image")).to_be_visible()
     review.ready()
-    assert drawn(taught, UNSURE).mean() < 0.3 and drawn(carried, UNSURE).mean() < 0.6
+    assert drawn(taught, UNSURE).mean() < 0.3 and drawn(carried, UNSURE).mean() < 0.5
     approved = drawn(carried)
 
     review.press("p")

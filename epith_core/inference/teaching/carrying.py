@@ -17,7 +17,7 @@ from epith_core.masks.chunkwise import resampled
 from epith_core.masks.mask import EPITHELIUM, IGNORED
 from epith_core.masks.raster import Raster
 
-SEEN_AROUND_CELLS = 64
+SEEN_AROUND_UM = 512
 """So far from their strokes, reviewers are taken to have looked at the outline."""
 SAMPLED_CELLS = 1500
 CAUTION = 0.02
@@ -38,7 +38,8 @@ class Precedent:
         """From the tile with the most strokes."""
         points = points_of(marks, scenery.microns_per_pixel * mask_downsample)
         tile, _, places = max(scenery.by_tile(points.places_um), key=lambda held: len(held[1]))
-        seen = Box.covering(*places.amin(0).tolist(), *places.amax(0).tolist()).grow(SEEN_AROUND_CELLS).intersect(tile)
+        stroked = Box.covering(*places.amin(0).tolist(), *places.amax(0).tolist())
+        seen = stroked.grow(round(SEEN_AROUND_UM / scenery.cell_um)).intersect(tile)
         flags = torch.from_numpy(resampled(mask, seen, scenery.cell_px / mask_downsample)).flatten()
         rows = torch.arange(0, len(flags), len(flags) // SAMPLED_CELLS | 1)
         rows = rows[flags[rows] & IGNORED == 0]
