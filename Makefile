@@ -19,8 +19,11 @@ lint: .venv/tools-installed node_modules/.package-lock.json
 	$(BIN)/lint-imports
 	npm run --silent lint
 
-.venv/app-installed: requirements.txt pyproject.toml package-lock.json .python-version
+# Only another Python empties it, so a PyTorch build that the user chose outlasts new requirements.
+.venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
+
+.venv/app-installed: .venv/pyvenv.cfg requirements.txt pyproject.toml package-lock.json
 	$(BIN)/pip install -r requirements.txt
 	touch $@
 
