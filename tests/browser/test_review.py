@@ -169,6 +169,7 @@ def test_the_threshold_decides_what_is_approved_and_a_hidden_prediction_stays_hi
     page.get_by_text("Hide the prediction").click()
     expect(review.button("Prediction")).to_be_hidden()
     page.get_by_role("link", name="Images").click()
+    expect(review.viewer).to_be_hidden()
     without_prediction = page.locator("img[src*='outlines=hidden']").first
     expect(without_prediction).to_be_visible()
     page.reload()
