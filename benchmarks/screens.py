@@ -90,29 +90,21 @@ def time_screens(watch: Stopwatch) -> None:
 
 
 def time_review(watch: Stopwatch, ids: list[int]) -> None:
-    """`ids` are the first images of the queue."""
+    """The panels beside the viewer, which `benchmarks.viewer` times. `ids` are the first images of the queue."""
     page = watch.page
     watch.go_to("Review")
-    for key, order in (("n", ids[1:]), ("p", ids[-2::-1])):
-        for image_id in order:
-            with watch.timing(f"{'Next' if key == 'n' else 'Previous'} image", f"{READY}[data-image='{image_id}']"):
-                page.keyboard.press(key)
     for step in range(1, ROUNDS + 1):
         with watch.timing("Threshold change", READY):
             page.get_by_role("slider", name="Threshold").press("ArrowRight")
             page.wait_for_function(THRESHOLD_SHOWN, arg=50 + step)
     for image_id in ids[1:]:
-        wait_for(page, "[data-details=current]", IDLE)
+        page.mouse.click(500, 400)
+        page.keyboard.press("n")
+        wait_for(page, f"{READY}[data-image='{image_id}']", "[data-details=current]", IDLE)
         with watch.timing("Measure tab", "[class*=st-key-measure-click]", IDLE):
             watch.click(".st-key-review_tab button", "Measure")
         watch.click(".st-key-review_tab button", "Outline")
         wait_for(page, "[class*=st-key-threshold]", IDLE)
-        page.mouse.click(500, 400)
-        page.keyboard.press("b")
-        page.mouse.click(500, 400)
-        wait_for(page, f"{READY}[data-seen=all]")
-        with watch.timing("Approve and next", f"{READY}[data-image='{image_id}']"):
-            page.keyboard.press("Enter")
 
 
 def time_workspace(page: Page, server: Server, started: float, uploads: list[Path]) -> dict[str, float]:

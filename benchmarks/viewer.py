@@ -10,19 +10,16 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.giant_slide import giant_slide
-from benchmarks.mosaic import tissue_mosaic
-from epith_core.geometry import Size
 from epith_core.store.tables import Image
 from epith_core.training.folders import data_folder
 from epith_core.workspace import jobs
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.images.library import add_image, delete_image, examine, image_ids
+from epith_core.workspace.images.library import add_image, examine
 from epith_core.workspace.models import current_model, find_model
 from epith_core.workspace.predictions.cached import find_prediction, predicted_mask
 from epith_core.workspace.predictions.outlining import predict_image, queue_prediction
 from tests.browser.review_page import READY, ReviewPage
 from tests.browser.server import LAPTOP, Server, launch_chromium
-from tests.samples import write_png
 
 STROKES = 7
 NOTE_INPUT = """for (const type of ["keydown", "pointerup"]) {
@@ -141,28 +138,6 @@ def pictures(review: ReviewPage, images: list[Image]) -> None:
     report("stroke", timed_strokes(review))
 
 
-def uploads(review: ReviewPage, workspace: Workspace) -> None:
-    page, times, mosaic = review.page, [], tissue_mosaic(Size(3000, 1000))
-    for number in range(3):
-        file = write_png(workspace.home.parent / "upload.png", mosaic[:, number * 1000 : (number + 1) * 1000])
-        known = len(image_ids(workspace))
-        page.get_by_role("link", name="Images").click()
-        page.get_by_text("Add images").click()
-        page.wait_for_timeout(500)
-        link = page.get_by_role("link", name="Review", exact=True).first.bounding_box()
-        started = time.perf_counter()
-        page.get_by_test_id("upload-files").set_input_files(file)
-        while len(ids := image_ids(workspace)) == known:
-            page.wait_for_timeout(20)
-        page.mouse.click(link["x"] + 5, link["y"] + 5)
-        outlined = f"{READY}[data-image='{max(ids)}'] button[aria-label=Prediction]:not([hidden])"
-        page.wait_for_function("selector => !!document.querySelector(selector)", arg=outlined)
-        times.append(1000 * (time.perf_counter() - started))
-        review.idle()
-        delete_image(workspace, max(ids))
-    report("1-megapixel upload to its outline in Review", times)
-
-
 def report(label: str, milliseconds: list[float]) -> None:
     spread = f" (median of {len(milliseconds)}, slowest {max(milliseconds):.0f})" if len(milliseconds) > 1 else ""
     print(f"{label}: {statistics.median(milliseconds):.0f} ms{spread}", flush=True)
@@ -178,7 +153,6 @@ def main(folder: Path, parts: list[str]) -> None:
             review.page.wait_for_timeout(4000)  # The workers load their model.
             if "pictures" in parts:
                 pictures(review, rest)
-                uploads(review, workspace)
             if "slides" in parts:
                 review.open(rest[0].id)
                 for image in (giant, oesophagus):
