@@ -32,6 +32,8 @@ VALIDATION_PIXELS = 600_000
 VALIDATION_SHARE = 0.05
 """Of a budget of time, at most about. A slow network gets fewer points on its curve."""
 CHECKPOINT_SECONDS = 30.0
+CHECKPOINT_SHARE = 0.02
+"""Of the time, at most about. A large network on a slow disk is saved less often."""
 
 OnCurve = Callable[[Sequence[CurvePoint]], None]
 
@@ -128,9 +130,11 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
                     on_curve(tuple(standing.curve))
                 if stopping and standing.step - standing.best_step >= (recipe.patience_epochs or 0) * epoch_steps:
                     break
-            if checkpoint and standing.seconds >= next_save_at:
+            if checkpoint and share < 1 and standing.seconds >= next_save_at:
+                saving_since = time.monotonic()
                 checkpoint.save(standing)
-                next_save_at = standing.seconds + CHECKPOINT_SECONDS
+                saving_seconds = time.monotonic() - saving_since
+                next_save_at = standing.seconds + max(CHECKPOINT_SECONDS, saving_seconds / CHECKPOINT_SHARE)
     network.load_state_dict((learner.best if stopping else learner.average).state_dict())
     network.eval()
     return standing.step

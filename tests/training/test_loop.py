@@ -60,17 +60,28 @@ def test_fine_tuning_inherits_what_the_parent_saw_and_leaves_the_parent_alone(sa
         train_model("mine", Run(samples, SMALL, Budget(steps=1)), parent)
 
 
+def stop_half_way(share):
+    if share >= 0.5:
+        raise Cancelled
+
+
+def test_a_checkpoint_that_is_slow_to_save_is_saved_less_often(sample_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SHARE", 1e-12)
+    run, shares = Run([sample_of()], SMALL, Budget(steps=4), checkpoint=tmp_path / "checkpoint"), []
+    with pytest.raises(Cancelled):
+        train_model("mine", run, progress=stop_half_way)
+    train_model("mine", run, progress=shares.append)
+    assert shares == [0.25, 0.5, 0.75]
+
+
 @pytest.mark.parametrize("optimiser", ["adamw", "muon"])
 def test_an_interrupted_run_goes_on_from_its_checkpoint_and_no_other_run_does(
     sample_of, tmp_path, monkeypatch, optimiser
 ):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SHARE", float("inf"))
     run = Run([sample_of()], replace(SMALL, optimiser=optimiser), Budget(steps=4), checkpoint=tmp_path / "checkpoint")
-
-    def stop_half_way(share):
-        if share >= 0.5:
-            raise Cancelled
-
     with pytest.raises(Cancelled):
         train_model("mine", run, progress=stop_half_way)
     shares, curves = [], []
