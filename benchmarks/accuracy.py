@@ -28,6 +28,8 @@ from epith_core.workspace.segmenting import SegmentOptions, model_file, segment_
 
 SETS = ("squamous", "skin-pas", "colon-ebhi", "colon-glas", "lung-wsss4luad")
 KINDS = {"squamous": "squamous", "skin-pas": "squamous", "colon-ebhi": "glandular", "colon-glas": "glandular"}
+JUNCTION = "cervix-openstax-haymanj_x0_y0.jpg"
+"""The one picture of the squamous set that also has columnar epithelium."""
 LEAST_EPITHELIUM = 0.02
 INKS = ((0.25, 0.3, 0.85), (0.2, 0.6, 0.3), (0.85, 0.2, 0.25), (0.16, 0.15, 0.16))
 """The share of red, green and blue that a blue, a green, a red and a black pen let through."""
@@ -101,8 +103,11 @@ def report(model_name: str, set_name: str, folder: Path, most: int | None) -> No
         row(f"The same under ink ({len(marked)})", f"{max(marked):.1%}")
     if set_name in KINDS and cached_model(model).card.tells_kinds:
         if KINDS[set_name] == "squamous":
-            lost = mean_of("jaccard", plain) - mean_of("jaccard", as_it_is(scored, squamous_only=True))
-            row(f"Jaccard lost with --only squamous ({len(scored)})", f"{lost:.3f}")
+            pairs = zip(scored, plain, as_it_is(scored, squamous_only=True), strict=True)
+            lost = {name: mean_of("jaccard", [whole]) - mean_of("jaccard", [part]) for name, whole, part in pairs}
+            if JUNCTION in lost:
+                row("Jaccard lost with --only squamous, at the junction (1)", f"{lost.pop(JUNCTION):.3f}")
+            row(f"Jaccard lost with --only squamous ({len(lost)})", f"{fmean(lost.values()):.3f}")
         else:
             results = as_it_is(scored + empty, squamous_only=True)
             marked = [(each.tp + each.fp) / sum(each) for each in results]

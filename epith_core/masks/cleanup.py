@@ -8,7 +8,6 @@ import numpy as np
 from epith_core.geometry import Box, Size
 from epith_core.masks.chunkwise import for_each_chunk, keys_near
 from epith_core.masks.components import holes, objects
-from epith_core.masks.kinds import KindMap
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import ChunkKey, Raster
 from epith_core.masks.settings import OutlineSettings
@@ -23,9 +22,8 @@ def outline_mask(
     mask_downsample: int,
     microns_per_image_pixel: float,
     settings: OutlineSettings,
-    kinds: KindMap | None = None,
 ) -> Raster:
-    """The predicted mask on the grid of `mask_downsample` image pixels: 0 and 1, or labelled with its `kinds`."""
+    """The predicted mask on the grid of `mask_downsample` image pixels, as 0 and 1."""
     microns_per_pixel = microns_per_image_pixel * mask_downsample
     mask = _threshold(probability, mask_size, mask_downsample, math.ceil(settings.threshold * 255))
     if settings.min_object_um2:
@@ -42,7 +40,7 @@ def outline_mask(
         from epith_core.masks.bezier import smooth  # It loads shapely.
 
         mask = smooth(mask, BEZIER_SPACING_UM / microns_per_pixel)
-    return kinds.labelled(mask, mask_downsample) if kinds else mask
+    return mask
 
 
 def dilate(mask: Raster, radius_px: float) -> Raster:

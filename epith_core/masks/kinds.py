@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from epith_core.geometry import Box
 from epith_core.masks.chunkwise import resampled
 from epith_core.masks.labels import Label
 from epith_core.masks.mask import EPITHELIUM, label_bits
@@ -63,6 +64,10 @@ class KindMap:
         for key in cells.chunks:
             kept.set_chunk(key, cells.chunk(key) * (self._on(cells, key, epithelium.downsample) == 0))
         return ProbabilityMap(kept, epithelium.downsample)
+
+    def is_glandular(self, box: Box, downsample: float) -> NDArray[np.bool_]:
+        """In `box` of the image's grid of that downsample."""
+        return resampled(self.raster, box, downsample / self.downsample) > 0
 
     def all_squamous(self) -> KindMap:
         return KindMap(Raster(self.raster.size), self.downsample)

@@ -55,7 +55,8 @@ def _recipe(name: str, augmentation: dict[str, Any] | None = None, **changes: An
 
 
 _ACCURATE = _recipe("accurate", tells_kinds=True, batch_size=32)
-_COMPACT = _recipe("compact", tells_kinds=True, crop_px=192, batch_size=48)
+# It takes far more ink than `accurate` does to stop marking it.
+_COMPACT = _recipe("compact", {"marked_share": 0.25}, tells_kinds=True, crop_px=192, batch_size=48)
 # An EpithNet goes by colour at first, and marks tinted glass until it has seen much of it.
 _EPITHNET = _recipe(
     "epithnet-64", {"glass_share": 0.05, "zoom": 0.25}, crop_px=256, batch_size=24, learning_rate=1.5e-3

@@ -90,7 +90,7 @@ def require_kinds(card: ModelCard) -> None:
     if not card.tells_kinds:
         raise InputError(
             f"The model {card.name} cannot tell squamous epithelium from glandular, as it has no output for that. "
-            "Use accurate, or a model retrained from it, or outline all epithelium."
+            "Use compact or accurate, or outline all epithelium."
         )
 
 

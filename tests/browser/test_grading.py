@@ -3,10 +3,13 @@ from playwright.sync_api import expect
 from epith_core.grading.grades import Grade
 from epith_core.masks.labels import Label
 from epith_core.masks.mask import label_areas
+from epith_core.scale import Scale
 from epith_core.workspace.grading.grader import train_grader
 from epith_core.workspace.grading.measuring import outlined
 from epith_core.workspace.grading.pieces import ruled_pieces
-from epith_core.workspace.images.library import get_image
+from epith_core.workspace.images.library import add_image, examine, get_image
+from epith_core.workspace.models import current_model
+from epith_core.workspace.predictions.outlining import predict_image
 from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.readings.grade_log import grade_history
 from tests.grading.library import add_graded_cases, add_strip
@@ -46,3 +49,16 @@ def test_a_reviewer_sees_the_suggestion_rules_on_a_strip_and_labels_it(review, p
     expect(page.get_by_label("Legend")).to_contain_text("NormalCIN3")
     areas = label_areas(Desk(lab, image.id, "reviewer-a").working_mask())
     assert set(areas) == {Label.NORMAL, Label.CIN3} and 150 < areas[Label.NORMAL] / 110 < 170
+
+
+def test_the_predicted_kinds_are_labels_only_once_the_reviewer_takes_them(review, page, lab, data):
+    picture = examine(lab, data / "colon-glas/train/images/train_20.jpg", scale=Scale(0.62))
+    image = add_image(lab, picture, author="reviewer-a", batch="")
+    predict_image(lab, current_model(lab), image.id)
+    review.open(image.id)
+    expect(page.get_by_label("Legend")).to_have_text("Predicted squamousPredicted glandularTake as labels")
+    review.button("Take as labels").click()
+    expect(page.get_by_label("Legend")).to_contain_text("GlandularPredicted")
+    review.ready()
+    areas = label_areas(Desk(lab, image.id, "reviewer-a").working_mask())
+    assert None not in areas and max(areas, key=areas.get) == Label.GLANDULAR

@@ -1,4 +1,4 @@
-"""What `accurate` makes of pictures as people bring them."""
+"""What `compact` and `accurate` make of pictures as people bring them."""
 
 import cv2
 import numpy as np
@@ -7,16 +7,16 @@ from skimage.data import immunohistochemistry
 
 from epith_core.images.pyramid import ArrayImage
 from epith_core.inference.predict import cached_model, predict
-from epith_core.networks.shipped import ACCURATE_MODEL, SHIPPED_MODELS
+from epith_core.networks.shipped import ACCURATE_MODEL, DEFAULT_MODEL, SHIPPED_MODELS
 
 
-@pytest.fixture
-def outputs():
+@pytest.fixture(params=[DEFAULT_MODEL, ACCURATE_MODEL])
+def outputs(request):
     """Gives where a picture is marked, and where it would be called squamous."""
 
     def run(pixels, microns_per_pixel):
         image = ArrayImage(np.ascontiguousarray(pixels, np.uint8))
-        found = predict(image, cached_model(SHIPPED_MODELS[ACCURATE_MODEL]), microns_per_pixel)
+        found = predict(image, cached_model(SHIPPED_MODELS[request.param]), microns_per_pixel)
         return [each.read(image.size.box) >= 128 for each in (found.probability, found.squamous)]
 
     return run

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from PIL import Image as Picture
 
 from epith_core.geometry import Box, Size
-from epith_core.masks.labelled import is_glandular
 from epith_core.masks.labels import Label
 from epith_core.masks.mask import EPITHELIUM, IGNORED, UNKNOWN, UNREVIEWED, label_codes
 from epith_core.masks.raster import CHUNK_SIDE, Bytes2D, Raster
@@ -112,9 +111,10 @@ def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
     if predicted is None:
         return None
     overlay = outlined(window, predicted, GREEN)
-    if scene.prediction and scene.prediction.kinds_raster_id:
+    if (kinds := scene.predicted_kinds()) and kinds.raster.chunks:
+        glands = kinds.is_glandular(window.box, 2.0**window.level * scene.image.mask_downsample)
+        glands &= inner(window.read(predicted)) > 0
         # In two tones, as either alone is lost on some stain.
-        glands = is_glandular(inner(window.read(predicted)))
         overlay.values[glands & window.stripes(8)] = len(overlay.palette)
         overlay.values[glands & window.stripes(16)] = len(overlay.palette) + 1
     hatching = np.array([(255, 255, 255, 170), (*Label.GLANDULAR.colour, 220)], np.uint8)

@@ -38,6 +38,13 @@ def probability_map(workspace: Workspace, prediction: StoredPrediction) -> Proba
     )
 
 
+def predicted_kinds(workspace: Workspace, prediction: StoredPrediction) -> KindMap | None:
+    """They are not in the mask, since a CIN3 that is taken for a gland would go unmeasured until someone noticed."""
+    if prediction.kinds_raster_id and prediction.kinds_downsample:
+        return KindMap(_frozen_raster(workspace, prediction.kinds_raster_id), prediction.kinds_downsample)
+    return None
+
+
 def predicted_mask(
     workspace: Workspace, prediction: StoredPrediction, settings: OutlineSettings | None = None
 ) -> Raster:
@@ -59,9 +66,4 @@ def _outlined(workspace: Workspace, prediction_id: int, settings: OutlineSetting
         prediction = session.get_one(StoredPrediction, prediction_id)
         image = get_image(session, prediction.image_id)
     probability = probability_map(workspace, prediction)
-    kinds = None
-    if prediction.kinds_raster_id and prediction.kinds_downsample:
-        kinds = KindMap(_frozen_raster(workspace, prediction.kinds_raster_id), prediction.kinds_downsample)
-    return outline_mask(
-        probability, image.mask_size, image.mask_downsample, prediction.microns_per_pixel, settings, kinds
-    )
+    return outline_mask(probability, image.mask_size, image.mask_downsample, prediction.microns_per_pixel, settings)

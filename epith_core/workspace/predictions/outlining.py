@@ -85,7 +85,7 @@ def outline_image(
         microns = scale.working_microns_per_pixel
         output = predict(source, network, microns, progress)
     probability, kinds = output.with_kinds(microns, squamous_only=squamous_only)
-    mask = outline_mask(probability, image.mask_size, image.mask_downsample, microns, settings, kinds)
+    mask = outline_mask(probability, image.mask_size, image.mask_downsample, microns, settings)
     row = StoredPrediction(
         image_id=image.id,
         model_hash=model.content_hash,

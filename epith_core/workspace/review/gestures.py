@@ -8,15 +8,12 @@ import shapely
 from msgspec import Meta
 
 from epith_core.geometry import Box
-from epith_core.masks.chunkwise import combine
 from epith_core.masks.components import object_at
-from epith_core.masks.mask import LABEL, OUTLINE, PAINTED, replacing
 from epith_core.masks.outlines import to_raster
-from epith_core.masks.raster import Bytes2D, Raster
+from epith_core.masks.raster import Raster
 from epith_core.masks.tools import brush, operations, tidy
 from epith_core.masks.tools.polygons import DrawnPolygon, redraw
 from epith_core.masks.tools.wand import wand
-from epith_core.store.rasters import box_around
 from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.predictions.cached import origin_of
 from epith_core.workspace.readings.drafts import DraftState
@@ -95,16 +92,7 @@ class Accept(Gesture, tag="accept", frozen=True):
 
     def patch(self, scene: Scene) -> Raster:
         predicted = scene.predicted() or Raster(scene.image.mask_size)
-        taken = object_at(predicted, *pixel_at(scene, self.point))
-
-        def with_its_kind(chosen: Bytes2D, offered: Bytes2D, drawn: Bytes2D) -> Bytes2D:
-            return (
-                np.where(drawn & LABEL, np.uint8(operations.ADD), replacing(offered | np.uint8(PAINTED), OUTLINE))
-                * chosen
-            )
-
-        drawn = scene.desk.working_mask(box_around(taken.chunks))
-        return combine(with_its_kind, taken, predicted, drawn)
+        return operations.patch_where(object_at(predicted, *pixel_at(scene, self.point)), operations.ADD)
 
 
 class Reject(Gesture, tag="reject", frozen=True):

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 import shapely
 from msgspec import Meta
 
@@ -10,6 +11,7 @@ from epith_core.masks.chunkwise import combine
 from epith_core.masks.components import object_at
 from epith_core.masks.labelled import is_glandular, is_graded
 from epith_core.masks.labels import Label
+from epith_core.masks.mask import EPITHELIUM, LABEL
 from epith_core.masks.outlines import to_raster
 from epith_core.masks.raster import Raster
 from epith_core.masks.tools import operations
@@ -50,6 +52,18 @@ class LabelPixels(Brush, tag="label-pixels", frozen=True):
         return operations.labelling(self.label)
 
 
+class AcceptKinds(Gesture, tag="accept-kinds", frozen=True):
+    """Takes the prediction's kinds as labels, for the epithelium that has none."""
+
+    def patch(self, scene: Scene) -> Raster:
+        if (kinds := scene.predicted_kinds()) is None:
+            raise Question("refused", "No prediction on screen tells squamous epithelium from glandular.")
+        bare = combine(lambda flags: flags & (EPITHELIUM | LABEL) == EPITHELIUM, scene.outline())
+        squamous, glandular = (np.uint8(operations.labelling(kind)) for kind in (Label.SQUAMOUS, Label.GLANDULAR))
+        labelled = kinds.labelled(bare, scene.image.mask_downsample)
+        return combine(lambda flags: np.where(is_glandular(flags), glandular, squamous) * (flags > 0), labelled)
+
+
 class AcceptStretches(Gesture, tag="accept-stretches", frozen=True):
     """Takes suggested stretches as labels, but for epithelium that the reader has graded already."""
 
@@ -71,4 +85,4 @@ class AcceptStretches(Gesture, tag="accept-stretches", frozen=True):
         return combine(lambda wanted, flags: wanted * ~(is_graded(flags) | is_glandular(flags)), patch, scene.outline())
 
 
-AnyLabelling = LabelStretch | LabelPiece | LabelPixels | AcceptStretches
+AnyLabelling = LabelStretch | LabelPiece | LabelPixels | AcceptKinds | AcceptStretches

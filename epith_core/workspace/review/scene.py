@@ -6,6 +6,7 @@ from typing import Self
 
 from epith_core.errors import InputError, MissingError
 from epith_core.geometry import Box
+from epith_core.masks.kinds import KindMap
 from epith_core.masks.labelled import squamous_only
 from epith_core.masks.raster import Raster
 from epith_core.masks.settings import PRESETS, OutlineSettings
@@ -15,7 +16,7 @@ from epith_core.store.images import get_image
 from epith_core.store.rasters import box_around
 from epith_core.store.tables import Image, StoredPrediction
 from epith_core.workspace.home import Workspace
-from epith_core.workspace.predictions.cached import origin_of, predicted_mask, saved_settings
+from epith_core.workspace.predictions.cached import origin_of, predicted_kinds, predicted_mask, saved_settings
 from epith_core.workspace.readings.drafts import Desk
 from epith_core.workspace.readings.people import hides_prediction
 from epith_core.workspace.readings.study import reviewed_by
@@ -84,6 +85,9 @@ class Scene:
         if self.prediction is None:
             return None
         return predicted_mask(self.workspace, self.prediction, self.settings(self.prediction))
+
+    def predicted_kinds(self) -> KindMap | None:
+        return predicted_kinds(self.workspace, self.prediction) if self.prediction else None
 
     def outline(self, box: Box | None = None) -> Raster:
         """What an edit would start from. With a `box`, only that part is to be trusted."""

@@ -98,6 +98,17 @@ export function registerLabels(labels) {
   add("Pixels", "Label only the pixels under the brush", "B", () =>
     prefer({ labelsPixels: !preferences.labelsPixels }),
   );
+  actions.push({
+    name: "accept-kinds",
+    label: "Take the predicted kinds as labels",
+    keys: ["Shift+K"],
+    available: ({ known }) => Boolean(known.prediction?.tells_kinds),
+    run(viewer, event) {
+      viewer.pointer.finish();
+      const image = viewer.sight.forKey("picture", event);
+      if (image) viewer.edit(image, { kind: "accept-kinds" });
+    },
+  });
 }
 
 /** The labels that are on screen, and how the prediction shows its kinds. */
@@ -115,7 +126,8 @@ export class Legend {
     const known = this.#viewer.overlay.hidden ? undefined : this.#viewer.onStage?.known;
     const drawn = known && isOn(named(layers, "truth")) ? known.outline.labels : [];
     const rows = drawn.map((name) => [name, colours[name]]);
-    if (known?.prediction?.tells_kinds && isOn(named(layers, "prediction"))) {
+    const showsKinds = known?.prediction?.tells_kinds && isOn(named(layers, "prediction"));
+    if (showsKinds) {
       const within = (/** @type {string} */ fill) => `${fill}; box-shadow: inset 0 0 0 2px #00cd3c`;
       const hatching = `repeating-linear-gradient(135deg, ${colours.Glandular} 0 1.5px, #fff 0 4px)`;
       rows.push(["Predicted squamous", within("#fff")], ["Predicted glandular", within(hatching)]);
@@ -123,5 +135,16 @@ export class Legend {
     if (rows.join() === this.#shown) return;
     this.#shown = rows.join();
     this.root.replaceChildren(...rows.map(([name, background]) => element("div", {}, swatch(background), name)));
+    if (showsKinds) this.root.append(this.#acceptButton());
+  }
+
+  #acceptButton() {
+    const action = named(actions, "accept-kinds");
+    const onclick = (/** @type {Event} */ event) => this.#viewer.run(action, event);
+    return element(
+      "button",
+      { type: "button", title: `${action.label} (${action.keys?.[0]})`, onclick },
+      "Take as labels",
+    );
   }
 }
