@@ -56,6 +56,8 @@ def _transformer_rates(frozen_blocks: int) -> RateFactors:
 
 # The first layers suit any lab already, and leaving them alone makes room for two fifths more steps.
 _COMPACT_TUNING = Pace(128, 8, 5e-4, rate_factors=(("stem", 0), ("stage4", 0)))
+# A processor takes only a few hundred steps, so they are far longer than a new model's.
+_ACCURATE_TUNING = Pace(256, 4, 3e-4, rate_factors=_transformer_rates(6))
 
 ARCHITECTURES = {
     "compact": Architecture(
@@ -72,7 +74,8 @@ ARCHITECTURES = {
         can_tell_kinds=True,
         microns_per_pixel=1.1,
         training=Pace(256, 4, 8e-5, loss="bce", rate_factors=_transformer_rates(3)),
-        fine_tuning=Pace(256, 4, 8e-5, loss="bce", rate_factors=_transformer_rates(6)),
+        fine_tuning=_ACCURATE_TUNING,
+        fine_tuning_on_few=replace(_ACCURATE_TUNING, batch_size=2, learning_rate=4e-4),
     ),
     "epithnet-16": _epithnet(8),
     "epithnet-32": _epithnet(8),
