@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.pictures import epith_mask
 from epith_core.geometry import Size
 from epith_core.images.pyramid import ArrayImage
 from epith_core.images.reader import open_image
@@ -24,8 +23,10 @@ from epith_core.inference.float_runner import FloatRunner
 from epith_core.inference.predict import predict_with, working_downsample
 from epith_core.inference.runner import Runner, fastest_runner
 from epith_core.inference.tiling import Tiling, read_window
+from epith_core.masks.cleanup import outline_mask
 from epith_core.masks.probability import ProbabilityMap
 from epith_core.masks.raster import Raster
+from epith_core.masks.settings import PRESETS
 from epith_core.networks.colour import network_input
 from epith_core.networks.model import Model
 from epith_core.networks.model_file import load_model
@@ -34,6 +35,13 @@ from epith_core.training.folders import data_folder
 
 LEAST_MARKED_SHARE = 0.03
 """Dice says little about a mask that is nearly empty."""
+
+
+def epith_mask(runner: Runner, path: Path, microns_per_pixel: float) -> np.ndarray:
+    """Without clean-up, as the masks that it is compared with have none."""
+    with open_image(path) as image:
+        probability = predict_with(runner, image, microns_per_pixel).probability
+    return outline_mask(probability, image.size, 1, microns_per_pixel, PRESETS["none"]).read()
 
 
 @torch.inference_mode()

@@ -3,10 +3,10 @@
 import copy
 import math
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 import torch
-from monai.inferers import sliding_window_inference
 from numpy.typing import NDArray
 
 from epith_core.images.rgb import Pixels
@@ -14,6 +14,10 @@ from epith_core.inference.device import PLAIN_CPU, Device
 from epith_core.inference.folding import folded
 from epith_core.networks.colour import network_input
 from epith_core.networks.model import Model
+
+# PyTorch has dropped these decorators, which MONAI still puts on networks that are not used here.
+with patch.multiple(torch.jit, create=True, interface=lambda plain: plain, script=lambda plain: plain):
+    from monai.inferers import sliding_window_inference
 
 TUNED_OVERLAP_PX = 32
 

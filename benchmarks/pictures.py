@@ -8,28 +8,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.agreement import epith_mask
 from benchmarks.machine import best_seconds, describe
 from benchmarks.mosaic import tissue_mosaic
 from benchmarks.peer import Monai
 from epith_core.geometry import Size
-from epith_core.images.reader import open_image
 from epith_core.inference.device import best_cpu
-from epith_core.inference.predict import predict_with
-from epith_core.inference.runner import Runner, processor_runner
-from epith_core.masks.cleanup import outline_mask
-from epith_core.masks.settings import PRESETS
+from epith_core.inference.runner import processor_runner
 from epith_core.networks.model_file import load_model
 from epith_core.networks.shipped import DEFAULT_MODEL, SHIPPED_MODELS
 
 SIZES = (Size(1152, 864), Size(2880, 2048), Size(6336, 4736))
 TUNED_WINDOWS_PX = (512, 768, 2048)
-
-
-def epith_mask(runner: Runner, path: Path, microns_per_pixel: float) -> np.ndarray:
-    """Without clean-up, as MONAI's has none."""
-    with open_image(path) as image:
-        probability = predict_with(runner, image, microns_per_pixel).probability
-    return outline_mask(probability, image.size, 1, microns_per_pixel, PRESETS["none"]).read()
 
 
 def monai_mask(monai: Monai, path: Path, microns_per_pixel: float) -> np.ndarray:
