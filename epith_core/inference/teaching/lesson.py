@@ -44,16 +44,16 @@ class Tuning:
 
 
 TUNING = Tuning(
-    likeness=torch.tensor([[0.051, 0.064, 0.028, 0.07], [0.216, 0.229, 0.241, 0.501], [0.214, 0.163, 0.225, 0.944]]),
-    range_um=torch.tensor([17.275, 179.898]),
-    strength=torch.tensor([0.49, 0.356, 0.376]),
+    likeness=torch.tensor([[0.031, 0.045, 0.011, 0.066], [0.164, 0.29, 0.33, 0.543], [0.118, 0.184, 0.382, 2.344]]),
+    range_um=torch.tensor([18.651, 142.036]),
+    strength=torch.tensor([0.57, 0.454, 0.331]),
     widening=torch.tensor(
-        [[0.943, 0.396], [0.246, -0.131], [-0.347, 0.36], [0.042, 0.082], [0.41, -0.251], [0.893, 0.337]]
+        [[1.223, 0.659], [0.396, -0.665], [-0.081, 0.475], [-0.595, -0.661], [0.631, 0.037], [0.475, 0.672]]
     ),
-    margin=torch.tensor(3.125),
-    noise=torch.tensor(0.061),
-    self_training=torch.tensor(2.989),
-    smoothing=torch.tensor([1.857, 2.843]),
+    margin=torch.tensor(3.827),
+    noise=torch.tensor(0.034),
+    self_training=torch.tensor(4.852),
+    smoothing=torch.tensor([1.798, 30.514]),
 )
 
 
