@@ -132,3 +132,23 @@ def test_three_read_blind_and_a_lead_settles_their_disputes(page, browser, serve
     corrected = versions(workspace, ids[6])[0]
     assert (corrected.author, corrected.sources["started_from"]) == ("Lead", "the reading of Reader C")
     assert corrected.epithelium_pixels == outlines_of(workspace, "Reader C")[6].sum() + corrected.changed_pixels
+
+
+def test_an_approval_is_counted_even_if_it_is_stored_after_the_next_image_is_up(page, server, served_workspace):
+    for _ in range(2):
+        picture_scene(served_workspace, mpp=1.0)
+    set_up_study(page, server)
+    review, held = ReviewPage(page, server), []
+    page.goto(f"{server.url}/review")
+    give_name(page, "Reader A")
+    expect(page.get_by_text("have approved 0 of 2")).to_be_visible()
+    review.ready().button("Brush").click()
+    review.stroke((60, 170), (200, 170))
+    first = review.ready().viewer.get_attribute("data-image")
+    page.route(re.compile("/commands"), lambda route: held.append(route), times=1)
+    review.press("Enter")
+    expect(review.viewer).not_to_have_attribute("data-image", first)
+    review.seen().idle()
+    expect(page.get_by_text("have approved 0 of 2")).to_be_visible()
+    held[0].continue_()
+    expect(page.get_by_text("have approved 1 of 2")).to_be_visible()

@@ -285,6 +285,8 @@ export class Viewer {
     else if (image && !image.state) image.load();
     if (image === this.current)
       this.page.reportIn(entry.preview || entry.envelope.command.kind === "note" ? REPORT_MS.edit : 0);
+    // The page counts the approvals, and may have been drawn for the next image before this one was stored.
+    else this.page.reportIn(REPORT_MS.image);
     this.approval.answered(entry);
   }
 
