@@ -53,9 +53,13 @@ def test_a_coarse_level_samples_as_the_raster_does(level):
 @pytest.mark.parametrize("level", [-2, 0, 2])
 def test_tiles_join_without_seams(level):
     box = Box(0, 0, 270, 300)
-    whole = outlined(Window(level, box), NOISE, GREEN).values
+
+    def drawn(window):
+        return outlined(window, window.read(NOISE), GREEN).values
+
+    whole = drawn(Window(level, box))
     for tile in box.tiles(128):
-        assert np.array_equal(outlined(Window(level, tile), NOISE, GREEN).values, whole[tile.slices_in(box)])
+        assert np.array_equal(drawn(Window(level, tile)), whole[tile.slices_in(box)])
 
 
 def test_the_edge_of_the_image_is_no_outline():

@@ -16,7 +16,7 @@ from epith_core.errors import InputError
 from epith_core.geometry import Box, Size
 from epith_core.images.rgb import WHITE, Pixels
 from epith_core.masks.files.overlay import with_legend
-from epith_core.ui.viewer.overlays import LEVELS, Overlay, Window
+from epith_core.ui.viewer.overlays import LEVELS, Overlay, Window, level_downsample
 from epith_core.workspace.images.originals import open_source
 from epith_core.workspace.review.scene import Scene
 
@@ -89,13 +89,13 @@ def figure_png(scene: Scene, view: View, layers_in: Callable[[Window], Iterable[
         max(math.ceil(math.log2(_LAYER_PIXEL_PX * frame.pixel_px / image.mask_downsample)), LEVELS[0]), LEVELS[-1]
     )
     box = frame.box_in(image.size.reduced(downsample), downsample)
-    window = Window(level, frame.box_in(image.mask_size.reduced(2.0**level), 2.0**level * image.mask_downsample))
+    window = Window(level, frame.box_in(image.mask_size.reduced(2.0**level), level_downsample(scene, level)))
     if box.is_empty or window.box.is_empty:
         raise InputError("None of the image is in view.")
     picture = frame.placed(open_source(scene.workspace, image).read(box, downsample), box, downsample, cv2.INTER_CUBIC)
     beyond, key = frame.beyond(image.size), dict[str, tuple[int, ...]]()
     for overlay in filter(None, layers_in(window)):
-        place = window.box, 2.0**level * image.mask_downsample
+        place = window.box, level_downsample(scene, level)
         picture = _covered(picture, frame.placed(_tints(overlay, view.opacity), *place, cv2.INTER_LINEAR))
         seen = np.bincount(frame.placed(overlay.values, *place, cv2.INTER_NEAREST)[~beyond], minlength=256)
         key |= {name: tuple(overlay.palette[value, :3].tolist()) for value, name in overlay.key.items() if seen[value]}

@@ -45,7 +45,7 @@ class Window:
 
     @classmethod
     def on(cls, scene: Scene, level: int, box: Box, *, filled: bool = False) -> Window:
-        microns = 2.0**level * scene.image.mask_downsample * scene.image.working_microns_per_pixel
+        microns = level_downsample(scene, level) * scene.image.working_microns_per_pixel
         return cls(level, box, 1 if microns >= OVERVIEW_MICRONS and level > 0 else LINE_PX, filled)
 
     @property
@@ -93,14 +93,18 @@ class Overlay:
         return encoded.getvalue()
 
 
+def level_downsample(scene: Scene, level: int) -> float:
+    """The image's pixels across one pixel of a tile."""
+    return 2.0**level * scene.image.mask_downsample
+
+
 def inner(pixels: NDArray[np.generic]) -> Bytes2D:
     """Without the margin."""
     return pixels[MARGIN:-MARGIN, MARGIN:-MARGIN]  # type: ignore[return-value]
 
 
-def outlined(window: Window, mask: Raster, colour: tuple[int, int, int]) -> Overlay:
+def outlined(window: Window, area: Bytes2D, colour: tuple[int, int, int]) -> Overlay:
     """The line lies outside the area and the truth's inside, so that both show where they agree."""
-    area = window.read(mask) & np.uint8(EPITHELIUM)
     values = inner(area) * np.uint8(window.filled)
     values[window.edge(area, outside=True)] = 2
     return Overlay(values, np.array([CLEAR, (*colour, 60), (*colour, 255)], np.uint8))
@@ -110,10 +114,11 @@ def prediction_layer(scene: Scene, window: Window) -> Overlay | None:
     predicted = scene.predicted()
     if predicted is None:
         return None
-    overlay = outlined(window, predicted, GREEN)
+    area = window.read(predicted) & np.uint8(EPITHELIUM)
+    overlay = outlined(window, area, GREEN)
     if (kinds := scene.predicted_kinds()) and kinds.raster.chunks:
-        glands = kinds.is_glandular(window.box, 2.0**window.level * scene.image.mask_downsample)
-        glands &= inner(window.read(predicted)) > 0
+        glands = kinds.is_glandular(window.box, level_downsample(scene, window.level))
+        glands &= inner(area) > 0
         # In two tones, as either alone is lost on some stain.
         overlay.values[glands & window.stripes(8)] = len(overlay.palette)
         overlay.values[glands & window.stripes(16)] = len(overlay.palette) + 1
@@ -175,7 +180,7 @@ def error_layer(scene: Scene, window: Window) -> Overlay | None:
 def probability_layer(scene: Scene, window: Window) -> Overlay | None:
     if scene.prediction is None:
         return None
-    downsample = 2.0**window.level * scene.image.mask_downsample
+    downsample = level_downsample(scene, window.level)
     values = probability_map(scene.workspace, scene.prediction).read(window.box, downsample) >> np.uint8(2)
     return Overlay(values, _heat(), {round(share * 63): f"Probability {share:g}" for share in (0.1, 0.5, 0.9)})
 

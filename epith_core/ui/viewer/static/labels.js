@@ -1,6 +1,6 @@
 // The Label tool, the keys that choose a label, and the legend.
 
-/** @import { Stroke, Tool } from "./registry.js" */
+/** @import { Action, Stroke, Tool } from "./registry.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 import { element } from "./dom.js";
@@ -46,6 +46,13 @@ function preview(stroke) {
   return { points: stroke.points, radius, colour: colours[`${labelOf(stroke)}`] ?? "#ffffff" };
 }
 
+/** @param {Viewer} viewer @param {Action} action */
+const buttonAttributes = (viewer, action) => ({
+  type: "button",
+  title: `${action.label} (${action.keys?.[0]})`,
+  onclick: (/** @type {Event} */ event) => viewer.run(action, event),
+});
+
 /** The bar's buttons, each with the action that it runs. @type {Map<HTMLElement, string>} */
 const buttons = new Map();
 
@@ -54,8 +61,7 @@ function options(viewer) {
   for (const name of [...Object.keys(KEYS), "Pixels"]) {
     const action = named(actions, `label-${name}`);
     const key = `${action.keys?.[0]}`;
-    const onclick = (/** @type {Event} */ event) => viewer.run(action, event);
-    const attributes = { type: "button", title: `${action.label} (${key})`, "aria-label": action.label ?? "", onclick };
+    const attributes = { ...buttonAttributes(viewer, action), "aria-label": action.label ?? "" };
     const content = [...(name in colours ? [swatch(colours[name])] : []), name === "Pixels" ? "Brush" : name];
     buttons.set(element("button", attributes, ...content, element("kbd", {}, key.replace("Shift+", "⇧"))), name);
   }
@@ -135,16 +141,8 @@ export class Legend {
     if (rows.join() === this.#shown) return;
     this.#shown = rows.join();
     this.root.replaceChildren(...rows.map(([name, background]) => element("div", {}, swatch(background), name)));
-    if (showsKinds) this.root.append(this.#acceptButton());
-  }
-
-  #acceptButton() {
-    const action = named(actions, "accept-kinds");
-    const onclick = (/** @type {Event} */ event) => this.#viewer.run(action, event);
-    return element(
-      "button",
-      { type: "button", title: `${action.label} (${action.keys?.[0]})`, onclick },
-      "Take as labels",
-    );
+    if (!showsKinds) return;
+    const accepting = buttonAttributes(this.#viewer, named(actions, "accept-kinds"));
+    this.root.append(element("button", accepting, "Take as labels"));
   }
 }
