@@ -14,7 +14,7 @@ from epith_core.masks.mask import is_epithelium
 from epith_core.workspace.images.library import get_image, list_images
 from epith_core.workspace.readings.study import readings_of
 from epith_core.workspace.readings.truth import truth_mask, versions
-from tests.browser.review_page import ReviewPage
+from tests.browser.review_page import COMMANDS, ReviewPage
 from tests.review.scenes import picture_scene
 
 GRADES = {"Reader A": "0012330123", "Reader B": "0012331123", "Reader C": "0012330120"}
@@ -57,6 +57,23 @@ def read_picture(review, name, ids):
     return image_id
 
 
+def read_first_picture(review, name, ids):
+    """Its approval reaches the server only once the page has been drawn for the next picture."""
+    page, held = review.page, []
+    page.route(
+        COMMANDS, lambda route: held.append(route) if '"approve"' in route.request.post_data else route.fallback()
+    )
+    image_id = read_picture(review, name, ids)
+    review.until(lambda: held)
+    expect(review.viewer).not_to_have_attribute("data-image", str(image_id))
+    review.seen().idle()
+    expect(page.get_by_text("have approved 0 of 10")).to_be_visible()
+    held[0].continue_()
+    expect(page.get_by_text("have approved 1 of 10")).to_be_visible()
+    page.unroute(COMMANDS)
+    return image_id
+
+
 def outlines_of(workspace, name):
     seen = readings_of(workspace, name)
     return [is_epithelium(truth_mask(seen, each.image).read()) for each in list_images(seen)]
@@ -80,7 +97,7 @@ def test_three_read_blind_and_a_lead_settles_their_disputes(page, browser, serve
                 if turn == 2 + 3 * place:
                     review.ready().page.reload()
                     expect(review.page.get_by_role("textbox", name="Reviewer")).to_have_value(name)
-                orders[name].append(read_picture(review, name, ids))
+                orders[name].append((read_picture if turn else read_first_picture)(review, name, ids))
         for review in readers.values():
             expect(review.page.get_by_text("have approved 10 of 10")).to_be_visible()
             expect(review.page.get_by_role("link", name="Agreement")).to_have_count(0)
@@ -132,23 +149,3 @@ def test_three_read_blind_and_a_lead_settles_their_disputes(page, browser, serve
     corrected = versions(workspace, ids[6])[0]
     assert (corrected.author, corrected.sources["started_from"]) == ("Lead", "the reading of Reader C")
     assert corrected.epithelium_pixels == outlines_of(workspace, "Reader C")[6].sum() + corrected.changed_pixels
-
-
-def test_an_approval_is_counted_even_if_it_is_stored_after_the_next_image_is_up(page, server, served_workspace):
-    for _ in range(2):
-        picture_scene(served_workspace, mpp=1.0)
-    set_up_study(page, server)
-    review, held = ReviewPage(page, server), []
-    page.goto(f"{server.url}/review")
-    give_name(page, "Reader A")
-    expect(page.get_by_text("have approved 0 of 2")).to_be_visible()
-    review.ready().button("Brush").click()
-    review.stroke((60, 170), (200, 170))
-    first = review.ready().viewer.get_attribute("data-image")
-    page.route(re.compile("/commands"), lambda route: held.append(route), times=1)
-    review.press("Enter")
-    expect(review.viewer).not_to_have_attribute("data-image", first)
-    review.seen().idle()
-    expect(page.get_by_text("have approved 0 of 2")).to_be_visible()
-    held[0].continue_()
-    expect(page.get_by_text("have approved 1 of 2")).to_be_visible()
