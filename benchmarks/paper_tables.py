@@ -1,11 +1,13 @@
 """The EpithNet paper's Tables 1 and 2, on any data: `python -m benchmarks.paper_tables TRAIN TEST --minutes N`.
 
 Each folder holds `images/` and `masks/`, and may hold `ignore/` and `index.csv`. Every network starts from random
-weights, follows its paper's recipe, and gets the same time.
+weights and follows its paper's recipe, until that stops it or its minutes are used.
 """
 
 import argparse
 import multiprocessing
+import sys
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +20,7 @@ from epith_core.masks.mask import is_epithelium
 from epith_core.masks.metrics import Confusion
 from epith_core.masks.settings import PRESETS
 from epith_core.networks.model_file import model_of
-from epith_core.training.curve import Budget
+from epith_core.training.curve import Budget, CurvePoint
 from epith_core.training.folders import read_folder
 from epith_core.training.loop import Run, train_model
 from epith_core.training.recipes import RECIPES, Recipe
@@ -49,7 +51,7 @@ ROWS = {name: RECIPES[name] for name in PAPER_MEANS} | {DENSE_16.name: DENSE_16}
 @dataclass(frozen=True)
 class Result:
     parameters: int
-    steps: int
+    curve: Sequence[CurvePoint]
     with_paper_clean_up: tuple[Confusion, ...]
     with_no_clean_up: tuple[Confusion, ...]
 
@@ -59,10 +61,17 @@ def train_and_test(recipe: Recipe, arguments: argparse.Namespace) -> Result:
     if arguments.long_strides and recipe.evaluation == "patches" and recipe.architecture.startswith("epithnet"):
         recipe = replace(recipe, output_stride=recipe.crop_px // 4)
     test = [sample for sample in test if is_epithelium(sample.mask.read(sample.mask.size.box)).any()]
-    network, card = train_model(recipe.name, Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed))
+    curve: list[CurvePoint] = []
+
+    def report(points: Sequence[CurvePoint]) -> None:
+        curve[:] = points
+        print(recipe.name, curve[-1], file=sys.stderr)
+
+    run = Run(training, recipe, Budget(60 * arguments.minutes), seed=arguments.seed)
+    network, card = train_model(recipe.name, run, on_curve=report)
     model = model_of(network, card)
     scores = zip(*(confusions_on(sample, model, [card.outline, PRESETS["none"]]) for sample in test), strict=True)
-    return Result(sum(each.numel() for each in network.parameters()), card.steps, *scores)
+    return Result(sum(each.numel() for each in network.parameters()), curve, *scores)
 
 
 def _row(*cells: object) -> None:
@@ -74,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path)
     parser.add_argument("test", type=Path)
-    parser.add_argument("--minutes", type=float, required=True, help="for each network")
+    parser.add_argument("--minutes", type=float, required=True, help="at most, for each network")
     parser.add_argument("--mpp", type=float, default=1.0, help="for pictures that the index gives no scale")
     parser.add_argument("--at-once", type=int, default=1, help="networks that share the device")
     parser.add_argument("--long-strides", action="store_true", help="slide each window by a quarter of it, not 4 px")
@@ -84,7 +93,7 @@ def main() -> None:
     rows = [ROWS[name] for name in arguments.only]
     with ProcessPoolExecutor(arguments.at_once, multiprocessing.get_context("spawn")) as processes:
         results = list(zip(rows, processes.map(partial(train_and_test, arguments=arguments), rows), strict=True))
-    print(f"{arguments.minutes:g} minutes each, {arguments.at_once} at once, on {best_device().label}\n")
+    print(f"Up to {arguments.minutes:g} minutes each, {arguments.at_once} at once, on {best_device().label}\n")
     _row("Network", "", "J", "DSC", "PA", "MI", "FWI")
     _row(*["---"] * 7)
     for recipe, result in results:
@@ -96,10 +105,11 @@ def main() -> None:
         if recipe.name in PAPER_MEANS:
             _row("", "*Paper's mean*", *PAPER_MEANS[recipe.name])
     print()
-    _row("Network", "Parameters", "Paper's, millions", "Steps taken")
-    _row(*["---"] * 4)
+    _row("Network", "Parameters", "Paper's, millions", "Minutes", "Steps")
+    _row(*["---"] * 5)
     for recipe, result in results:
-        _row(recipe.name, f"{result.parameters:,}", PAPER_MILLIONS.get(recipe.name), f"{result.steps:,}")
+        last, millions = result.curve[-1], PAPER_MILLIONS.get(recipe.name)
+        _row(recipe.name, f"{result.parameters:,}", millions, round(last.seconds / 60), f"{last.step:,}")
 
 
 if __name__ == "__main__":

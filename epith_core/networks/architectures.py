@@ -83,4 +83,5 @@ ARCHITECTURES = {
     "epithnet-mc": _epithnet(16),
     "unet-64": Architecture("epith_core.networks.unet:UNet64", (1,), ("dense", "patches")),
     "breast-unet": Architecture("epith_core.networks.unet:BreastUNet", (1,)),
+    "breast-unet-slim": Architecture("epith_core.networks.unet:BreastUNet", (1,)),
 }

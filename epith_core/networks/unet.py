@@ -9,6 +9,7 @@ from epith_core.networks.network import Network
 from epith_core.networks.tile_rules import TileRules
 
 TILE_PX = 64
+BREAST_WIDTHS = {"breast-unet": 32, "breast-unet-slim": 8}
 
 
 def _block(inputs: int, outputs: int, *, normalised: bool) -> nn.Sequential:
@@ -47,7 +48,7 @@ class UNet(Network):
 
 class BreastUNet(UNet):
     def __init__(self, card: ModelCard) -> None:
-        super().__init__(card.channels, width=32, depth=5, normalised=True)
+        super().__init__(card.channels, BREAST_WIDTHS[card.architecture], depth=5, normalised=True)
         self.rules = TileRules(output_stride=1, alignment=32, margin=192, values_a_pixel=200)
 
 
@@ -56,7 +57,11 @@ class UNet64(UNet):
 
     def __init__(self, card: ModelCard) -> None:
         super().__init__(card.channels, width=64, depth=4, normalised=False)
-        self.head = nn.Sequential(nn.Conv2d(64, 2, 3, padding=1), nn.LeakyReLU(0.1), nn.Conv2d(2, 1, 1))
+        maps, choice = nn.Conv2d(64, 2, 3, padding=1), nn.Conv2d(2, 1, 1)
+        # All learning passes through these two maps, so they start well above the rectifier's bend and cancel out.
+        maps.bias, choice.bias = nn.Parameter(torch.full((2,), 5.0)), nn.Parameter(torch.zeros(1))
+        choice.weight = nn.Parameter(torch.tensor([1.0, -1.0]).view(1, 2, 1, 1))
+        self.head = nn.Sequential(maps, nn.LeakyReLU(0.1), choice)
         self.lone_patches = card.evaluation == "patches"
         alignment, margin = (TILE_PX, 0) if self.lone_patches else (16, 112)
         self.rules = TileRules(1, alignment, margin, values_a_pixel=400)

@@ -21,10 +21,11 @@ from epith_core.progress import Progress, unreported
 from epith_core.training.checkpoint import Checkpoint, Standing
 from epith_core.training.crops import Batch, batches, cut_batch, cutting_threads
 from epith_core.training.curve import Budget, CurvePoint
+from epith_core.training.first_layer import centre_first_layer
 from epith_core.training.learner import Learner
 from epith_core.training.recipes import Augmentation, Recipe
 from epith_core.training.regions import POOL_BYTES, RegionPool, find_places
-from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
+from epith_core.training.samples import Sample, set_some_aside, some_of_each_grade
 
 CURVE_POINTS = 16
 STOPPING_SHARE = 0.15
@@ -73,6 +74,8 @@ def train_model(
         network.load_state_dict(parent.network.state_dict())
     elif recipe.pretrained and card.colour_spaces == ("rgb",):
         network.load_pretrained()
+    elif card.normalisation != "centred":
+        centre_first_layer(network, card)
     steps = _fit(network, run, progress, on_curve, origin=parent.content_hash if parent else "")
     trained = build_network(card)
     trained.load_state_dict(network.state_dict())
@@ -92,7 +95,8 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
     started, recipe, device = time.monotonic(), run.recipe, best_device()
     samples, stopping = run.samples, list[Sample]()
     if recipe.patience_epochs:
-        samples, stopping = split_by_case(_usable(run.samples, recipe), STOPPING_SHARE, run.seed)
+        # Images, not cases: one unusual case of a small study would otherwise decide when to stop.
+        samples, stopping = set_some_aside(_usable(run.samples, recipe), STOPPING_SHARE, run.seed)
     learner = Learner(network, recipe, device)
     fingerprint = _fingerprint(run, origin)
     checkpoint = run.checkpoint and Checkpoint(run.checkpoint, fingerprint, learner.networks, learner.optimiser)
@@ -105,8 +109,9 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
     with ThreadPoolExecutor(workers) as threads:
         pool = RegionPool(samples, recipe, random, threads, run.pool_bytes)
         stream = batches(pool, recipe, random, threads, ahead)
-        validation = _fixed_batches(
-            stopping or _usable(run.validation, recipe), run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16)
+        validation, stopping_batches = (
+            _fixed_batches(each, run, threads, VALIDATION_PIXELS * (1 if on_cpu else 16))
+            for each in (_usable(run.validation, recipe), stopping)
         )
         epoch_steps = math.ceil(pool.epoch_px / (recipe.grid_px or recipe.crop_px) ** 2 / recipe.batch_size)
         budget = replace(run.budget, steps=min(run.budget.steps, (recipe.max_epochs or math.inf) * epoch_steps))
@@ -122,6 +127,8 @@ def _fit(network: Network, run: Run, progress: Progress, on_curve: OnCurve | Non
             if is_due and (share >= 1 or standing.seconds >= next_point_at):
                 _add_point(standing, float(torch.stack(losses).mean()), learner, validation)
                 losses = []
+                if stopping:
+                    _keep_if_best(standing, learner, stopping_batches)
                 # A budget of steps keeps every point, as early stopping must then not depend on the clock.
                 if budget.seconds < math.inf:
                     validating_seconds = time.monotonic() - started - standing.seconds
@@ -149,7 +156,11 @@ def _add_point(standing: Standing, training_loss: float, learner: Learner, valid
         raise InputError("Training diverged. Try a lower learning rate.")
     loss, jaccard = learner.validate(validation) if validation else (None, None)
     standing.curve.append(CurvePoint(standing.step, standing.seconds, training_loss, loss, jaccard))
-    if loss is not None and (standing.best_loss is None or loss < standing.best_loss):
+
+
+def _keep_if_best(standing: Standing, learner: Learner, stopping: list[Batch]) -> None:
+    loss, _ = learner.validate(stopping)
+    if standing.best_loss is None or loss < standing.best_loss:
         standing.best_step, standing.best_loss = standing.step, loss
         learner.best.load_state_dict(learner.average.state_dict())
 

@@ -65,7 +65,7 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer
         for (factor, is_matrix), weights in grouped.items()
     ]
     if recipe.optimiser == "adadelta":
-        return torch.optim.Adadelta(groups, rho=0.95)
+        return torch.optim.Adadelta(groups, rho=0.95, eps=1e-7)
     return (Muon if recipe.optimiser == "muon" else torch.optim.AdamW)(groups, fused=True)
 
 

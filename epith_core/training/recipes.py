@@ -76,7 +76,7 @@ class Recipe:
     """Epithelium paler than this, from 0 (white) to 1 (black), counts as other."""
     max_epochs: int | None = None
     patience_epochs: int | None = None
-    """If set, 15% of the cases are set aside, and training ends once their loss has not fallen for this long."""
+    """If set, 15% of the images are set aside, and training ends once their loss has not fallen for this long."""
     outline: OutlineSettings = field(default_factory=OutlineSettings)
 
     def __post_init__(self) -> None:
@@ -141,13 +141,14 @@ def _paper_epithnet(architecture: str, patch_px: int) -> Recipe:
         architecture,
         microns_per_pixel=1.0,
         crop_px=patch_px,
-        batch_size=64,
+        batch_size=32,
         learning_rate=1.0,
         augmentation=Augmentation(rotation_degrees=90, shear_degrees=10),
         loss="l1",
         optimiser="adadelta",
         schedule="constant",
         dropout=0.2,
+        averaged_share=0.2,
         normalisation="brightest",
         evaluation="patches",
         training_stride=16,
@@ -155,7 +156,7 @@ def _paper_epithnet(architecture: str, patch_px: int) -> Recipe:
         grid_px=16,
         images_per_grade=10,
         max_epochs=300,
-        patience_epochs=10,
+        patience_epochs=3,
         outline=PRESETS["epithnet"],
     )
 
@@ -164,7 +165,7 @@ _UNET_64 = replace(
     _paper_epithnet("epithnet-64", 64),
     name="unet-64-paper",
     architecture="unet-64",
-    batch_size=16,
+    batch_size=4,
     learning_rate=1e-4,
     loss="border-bce",
     optimiser="adamw",
@@ -175,13 +176,14 @@ _UNET_64 = replace(
 )
 _BREAST_UNET = Recipe(
     "breast-unet-paper",
-    "breast-unet",
-    microns_per_pixel=1.0,
+    "breast-unet-slim",
+    microns_per_pixel=2.0,
     crop_px=320,
     batch_size=4,
     learning_rate=1e-3,
     augmentation=Augmentation(rotation_degrees=360, flips=True),
     schedule="halving",
+    averaged_share=0.1,
     normalisation="unit",
     output_stride=1,
     training_stride=1,
@@ -197,6 +199,7 @@ _PAPER_RECIPES = {
         _paper_epithnet("epithnet-mc", 64),
         _UNET_64,
         _BREAST_UNET,
+        replace(_BREAST_UNET, name="breast-unet-wide-paper", architecture="breast-unet"),
     )
 }
 RECIPES = {recipe.name: recipe for recipe in (*_DENSE_RECIPES.values(), *_PAPER_RECIPES.values())}

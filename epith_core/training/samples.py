@@ -28,13 +28,11 @@ class Sample:
     """Either "squamous" or "glandular", if all its epithelium that has no label is known to be one of them."""
 
 
-def split_by_case(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
-    """The samples to train on, and those of about `share` of the cases. A lone case is never set aside."""
-    keys = [sample.case or f"\0{index}" for index, sample in enumerate(samples)]
-    cases = sorted(set(keys))
-    aside = set(random.Random(seed).sample(cases, min(max(1, round(share * len(cases))), max(0, len(cases) - 1))))
-    pairs = list(zip(keys, samples, strict=True))
-    return [sample for key, sample in pairs if key not in aside], [sample for key, sample in pairs if key in aside]
+def set_some_aside(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+    """The images to train on, and about `share` of them. A lone image is never set aside."""
+    shuffled = random.Random(seed).sample(samples, len(samples))
+    count = min(max(1, round(share * len(samples))), max(0, len(samples) - 1))
+    return shuffled[count:], shuffled[:count]
 
 
 def some_of_each_grade(samples: Sequence[Sample], count: int, seed: int) -> list[Sample]:

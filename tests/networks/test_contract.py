@@ -27,6 +27,7 @@ PARAMETERS = {
     "epithnet-mc": 6_856_833,
     "unet-64": 31_032_837,
     "breast-unet": 31_100_513,
+    "breast-unet-slim": 1_946_393,
 }
 
 

@@ -103,10 +103,22 @@ def test_a_time_budget_ends_the_run(sample_of):
     assert train_model("mine", Run([sample_of()], SMALL, Budget(seconds=1e-3)))[1].steps == 1
 
 
-def test_the_papers_recipe_stops_once_its_own_cases_stop_improving(sample_of):
-    recipe = replace(RECIPES["epithnet-16-paper"], learning_rate=1e-30, patience_epochs=2, grid_px=64)
-    samples = [sample_of(seed, case=f"case-{seed}") for seed in range(2)]
-    assert train_model("mine", Run(samples, recipe, Budget(steps=100)))[1].steps == 3
+def test_the_papers_recipe_stops_once_its_own_images_stop_improving(sample_of):
+    recipe = replace(RECIPES["epithnet-16-paper"], learning_rate=1e-30, patience_epochs=2, grid_px=128)
+    curves, run = [], Run([sample_of(seed) for seed in range(2)], recipe, Budget(steps=100))
+    assert train_model("mine", run, on_curve=curves.append)[1].steps == 3
+    # Those images chose the weights, so they would flatter the curve.
+    assert [point.validation_loss for point in curves[-1]] == [None] * 3
+
+
+@pytest.mark.parametrize("colour_spaces", [("rgb",), ("lab", "rgb")])
+def test_a_papers_network_starts_out_seeing_texture_rather_than_overall_brightness(sample_of, colour_spaces):
+    recipe = replace(RECIPES["epithnet-mc-paper"], learning_rate=1e-30, batch_size=1, colour_spaces=colour_spaces)
+    network, card = train_model("mine", Run([sample_of()], recipe, Budget(steps=1)))
+    pixels = network_input(torch.from_numpy(tissue()[0]).permute(2, 0, 1)[None], card)
+    for branch in network.branches:
+        spread, level = torch.std_mean(branch.convs[0](pixels)[0, :, 2:-2, 2:-2], (1, 2))
+        assert level.abs().mean() < spread.mean()
 
 
 def test_divergence_is_reported_rather_than_saved(sample_of):

@@ -18,7 +18,7 @@ from epith_core.training.folders import read_folder
 from epith_core.training.losses import loss_of, targets_of
 from epith_core.training.recipes import LOSSES, RECIPES, Augmentation
 from epith_core.training.regions import UNLABELLED, RegionPool, find_places, read_region
-from epith_core.training.samples import Sample, some_of_each_grade, split_by_case
+from epith_core.training.samples import Sample, set_some_aside, some_of_each_grade
 from tests.samples import tissue, write_png
 
 RECIPE = replace(RECIPES["compact"], crop_px=64, training_stride=4, target_window_px=4)
@@ -156,11 +156,11 @@ def test_the_papers_target_is_the_share_of_the_whole_patch():
     assert targets_of(labels, 1, RECIPES["epithnet-64"]).share[:, 0].item() == 0
 
 
-def test_a_case_is_never_split_and_grades_are_capped(sample_of):
+def test_some_images_are_set_aside_and_grades_are_capped(sample_of):
     samples = [sample_of(case=f"case-{index % 7}", grade=("CIN1", "CIN2", None)[index % 3]) for index in range(21)]
-    kept, aside = split_by_case(samples, 0.3, seed=0)
-    assert len(aside) == 6 and not {each.case for each in kept} & {each.case for each in aside}
-    assert split_by_case(samples[:1], 0.3, seed=0)[1] == []
+    kept, aside = set_some_aside(samples, 0.3, seed=0)
+    assert len(aside) == 6 and sorted(map(id, kept + aside)) == sorted(map(id, samples))
+    assert set_some_aside(samples[:1], 0.3, seed=0)[1] == []
     assert len(some_of_each_grade(samples, 2, seed=0)) == 2 + 2 + 7
 
 
