@@ -64,6 +64,15 @@ def test_labels_stay_on_their_pixels_through_every_change_of_shape(sample_of, po
     assert ((values[..., 0] < 128) == marked).float().mean() > 0.98
 
 
+@pytest.mark.parametrize("name", [name for name in RECIPES if name.endswith("-paper")])
+def test_some_turned_crops_keep_the_contrast_of_the_finest_detail(sample_of, pool_of, name):
+    recipe, random = replace(RECIPES[name], crop_px=32), np.random.default_rng(0)
+    grain = random.integers(0, 200, (120, 160, 3), np.uint8)
+    pool = pool_of([sample_of(pixels=grain, microns_per_pixel=recipe.microns_per_pixel)], recipe)
+    contrasts = cut_batch(pool.draw(64), recipe, random).pixels.std((1, 2, 3)) / grain.std()
+    assert (contrasts > 0.95).mean() > 0.2
+
+
 def test_only_the_reviewed_part_of_a_slide_is_read(pool_of):
     slide, mask = Slide(), blank_mask(Slide.size.reduced(4), slide=True)
     reviewed = Box(9000, 5000, 9300, 5200)
@@ -91,10 +100,8 @@ def test_truth_without_a_known_pixel_is_refused(sample_of, pool_of):
 def test_the_breast_recipe_takes_only_near_white_pixels_from_the_mask(sample_of):
     pixels = np.full((120, 160, 3), 200, np.uint8)
     pixels[:60] = 245
-    sample, recipe = (
-        sample_of(pixels=pixels, flags=np.ones((120, 160), bool), microns_per_pixel=1),
-        RECIPES["breast-unet-paper"],
-    )
+    recipe = RECIPES["breast-unet-paper"]
+    sample = sample_of(pixels=pixels, flags=np.ones((120, 160), bool), microns_per_pixel=recipe.microns_per_pixel)
     labels = read_region(find_places(sample, recipe)[0], recipe).labels
     assert (labels[:60] == regions.OTHER).all() and (labels[60:] == regions.EPITHELIUM).all()
 
