@@ -19,7 +19,6 @@ from epith_core.training.recipes import Recipe
 from epith_core.training.regions import SPOT_PX, Region, RegionPool
 
 MAX_LOG_ZOOM = math.log(2.5)
-RESAMPLINGS = (cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC)
 MOST_THREADS = 14
 LEAST_SHARED_PX = 96
 """Threads that cut smaller crops mostly wait for one another."""
@@ -63,11 +62,11 @@ def cut_batch(regions: list[Region], recipe: Recipe, random: np.random.Generator
     origins = centres - 0.5 - shapes.sum(2) * (side - 1) / 2
     matrices = np.concatenate([shapes, origins[:, :, None]], 2)
     wanted_levels = np.log2(np.abs(np.linalg.det(shapes)) ** 0.5 / 0.85).clip(0).astype(int).tolist()
+    interpolation = cv2.INTER_NEAREST if recipe.augmentation.sharp else cv2.INTER_LINEAR
     for index, region in enumerate(regions):
         level = min(wanted_levels[index], len(region.levels) - 1)
         reduced = (matrices[index] + (0, 0, 0.5)) / 2**level - (0, 0, 0.5) if level else matrices[index]
-        resampling = random.choice(RESAMPLINGS) if recipe.augmentation.varied_resampling else cv2.INTER_LINEAR
-        _warp(region.levels[level], reduced, pixels[index], int(resampling))
+        _warp(region.levels[level], reduced, pixels[index], interpolation)
         _warp(region.labels, matrices[index], labels[index], cv2.INTER_NEAREST)
         add_artefacts(pixels[index], labels[index], recipe.augmentation, random)
         if recipe.augmentation.degraded_share:

@@ -19,8 +19,8 @@ class Augmentation:
     rotation_degrees: float = 0
     shear_degrees: float = 0
     flips: bool = False
-    varied_resampling: bool = False
-    """Linear resampling alone softens every turned crop, and a network that sees no sharp ones misreads real images."""
+    sharp: bool = False
+    """Take the nearest pixel. Interpolation softens a turned crop, and a network used to that misreads real images."""
     zoom: float = 0
     """The standard deviation of the logarithm of the magnification."""
     stretch: float = 0
@@ -145,7 +145,7 @@ def _paper_epithnet(architecture: str, patch_px: int) -> Recipe:
         crop_px=patch_px,
         batch_size=32,
         learning_rate=1.0,
-        augmentation=Augmentation(rotation_degrees=90, shear_degrees=10, varied_resampling=True),
+        augmentation=Augmentation(rotation_degrees=90, shear_degrees=10, sharp=True),
         loss="l1",
         optimiser="adadelta",
         schedule="constant",
@@ -183,7 +183,7 @@ _BREAST_UNET = Recipe(
     crop_px=320,
     batch_size=4,
     learning_rate=1e-3,
-    augmentation=Augmentation(rotation_degrees=360, flips=True, varied_resampling=True),
+    augmentation=Augmentation(rotation_degrees=360, flips=True, sharp=True),
     schedule="halving",
     averaged_share=0.1,
     normalisation="unit",

@@ -65,12 +65,12 @@ def test_labels_stay_on_their_pixels_through_every_change_of_shape(sample_of, po
 
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if name.endswith("-paper")])
-def test_some_turned_crops_keep_the_contrast_of_the_finest_detail(sample_of, pool_of, name):
+def test_the_papers_turned_crops_keep_the_contrast_of_the_finest_detail(sample_of, pool_of, name):
     recipe, random = replace(RECIPES[name], crop_px=32), np.random.default_rng(0)
     grain = random.integers(0, 200, (120, 160, 3), np.uint8)
     pool = pool_of([sample_of(pixels=grain, microns_per_pixel=recipe.microns_per_pixel)], recipe)
     contrasts = cut_batch(pool.draw(64), recipe, random).pixels.std((1, 2, 3)) / grain.std()
-    assert (contrasts > 0.95).mean() > 0.2
+    assert contrasts.min() > 0.9
 
 
 def test_only_the_reviewed_part_of_a_slide_is_read(pool_of):
